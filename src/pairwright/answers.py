@@ -1,0 +1,27 @@
+"""What a model returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    """Where the decoder looked: `weights[j][i]` is the share of `source[i]` in writing `target[j]`."""
+
+    source: list[str]
+    target: list[str]
+    weights: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One output for one input."""
+
+    text: str
+    log_probability: float
+    """Natural logarithm of the probability of the whole output."""
+    confidence: float
+    """From 0 to 1; right answers tend to rank above wrong ones."""
+    alignment: list[tuple[int, int]] | None = None
+    """(source, target) positions from 0: words in sentences, characters or symbols in words."""
+    attention: AttentionMap | None = None
+    """Like `alignment`, None for a model without attention."""
