@@ -1,0 +1,121 @@
+"""Files as streams of lines."""
+
+import codecs
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from pairwright.config import MAX_LINE_BYTES
+from pairwright.errors import PairwrightError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def _open_bytes(path: PathLike | None, name: str) -> Iterator[Any]:
+    try:
+        if path is None:
+            yield _standard_input()
+        else:
+            with gzip.open(path) if name.lower().endswith(".gz") else Path(path).open("rb") as stream:
+                yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise PairwrightError(f"{name} is not a whole gzip file ({error}). Fetch or compress it again.") from None
+    except OSError as error:
+        raise PairwrightError(f"Cannot read {name}: {error.strerror or error}. Check the path.") from None
+
+
+def _standard_input() -> IO[bytes]:
+    # A stream of our own, as Python aborts at exit if a thread is still waiting on sys.stdin's.
+    with suppress(io.UnsupportedOperation):
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return sys.stdin.buffer
+
+
+def _decode(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
+    try:
+        codec = codecs.lookup(encoding or "utf-8").name
+        # Only LF ends a line: the default would also split at a lone CR, and shift pairs.
+        return io.TextIOWrapper(stream, "utf-8-sig" if codec == "utf-8" else codec, newline="\n")
+    except (LookupError, ValueError):
+        raise PairwrightError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+
+
+def _lines(path: PathLike | None, name: str, encoding: str | None) -> Iterator[str]:
+    surely_short = MAX_LINE_BYTES // 4  # characters, of at most 4 bytes each
+    with _open_bytes(path, name) as stream:
+        text, number = _decode(stream, encoding), 0
+        try:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_BYTES + 2), ""), 1):
+                bare = line.removesuffix("\n").removesuffix("\r")
+                if len(bare) > surely_short and len(bare.encode(errors="replace")) > MAX_LINE_BYTES:
+                    raise PairwrightError(
+                        f"{name}, line {number}: the line is over the limit of {MAX_LINE_BYTES:,} bytes. "
+                        "Split it, or check that the file is text with one item a line."
+                    )
+                yield bare
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # decoding runs a block ahead of the lines given out
+                number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+            raise PairwrightError(
+                f"{name}, line {number + 1}: the text is not valid {encoding or 'UTF-8'}. Save the file as UTF-8, "
+                "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+            ) from None
+        finally:
+            with suppress(ValueError):  # already closed, at interpreter exit
+                text.detach()
+
+
+def read_lines(path: PathLike | None, encoding: str | None = None) -> Iterator[str]:
+    """Stream the lines of a file, or of standard input for None, without their line ends."""
+    return _lines(path, "standard input" if path is None else os.fspath(path), encoding)
+
+
+class File:
+    """A user's file that can be read any number of times. A pipe is first copied to a temporary file."""
+
+    def __init__(self, path: PathLike, encoding: str | None) -> None:
+        self.name, self.path, self.encoding = os.fspath(path), Path(path), encoding
+        self.suffixes = self.path.name.lower().removesuffix(".gz").split(".")[1:]
+        self.suffix = self.suffixes[-1] if self.suffixes else ""
+        with _open_bytes(path, self.name) as stream:
+            if self.path.is_fifo():
+                self._keep_copy(getattr(stream, "fileobj", stream))
+            elif not self.path.is_file():
+                raise PairwrightError(f"{self.name} is a device. Give a file or a pipe.")
+
+    def _keep_copy(self, pipe: IO[bytes]) -> None:
+        descriptor, copy = tempfile.mkstemp(prefix="pairwright-")
+        self.path = Path(copy)
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+        with os.fdopen(descriptor, "wb") as stream:
+            shutil.copyfileobj(pipe, stream)
+
+    def lines(self) -> Iterator[str]:
+        return _lines(self.path, self.name, self.encoding)
+
+    def blocks(self) -> Iterator[bytes]:
+        with _open_bytes(self.path, self.name) as stream:
+            yield from iter(partial(stream.read, 1 << 16), b"")
+
+    def error(self, line: int, message: str) -> PairwrightError:
+        return PairwrightError(f"{self.name}, line {line}: {message}")
+
+    def require_text(self) -> None:
+        """Refuse the two kinds of file that decode without an error, yet are not lines of text."""
+        lines = self.lines()
+        first = next(lines, "")
+        if first.count("\0") > max(1, len(first) // 4):
+            raise self.error(1, "the text is full of NUL bytes. If the file is UTF-16, pass --encoding utf-16-le.")
+        if first.count("\r") > 1 and next(lines, None) is None:
+            raise self.error(1, "lines end in a lone CR, as on old Macs. Save the file with LF or CRLF line ends.")
