@@ -7,7 +7,10 @@ from pairwright.config import ReadOptions
 from pairwright.corpus.delimited import read_csv, read_lexicon, read_tsv
 from pairwright.corpus.lines import File, PathLike, read_lines
 from pairwright.corpus.pairs import Pair, Reader, Tally, log, show
+from pairwright.corpus.po import read_po
 from pairwright.corpus.sequences import read_items, read_parallel
+from pairwright.corpus.structured import read_json_lines, read_workbook
+from pairwright.corpus.tmx import read_tmx
 from pairwright.errors import PairwrightError
 
 __all__ = ["Corpus", "Data", "Pair", "open_corpus", "read_lines"]
@@ -18,8 +21,10 @@ _TEXT_READERS = {
     "tsv": read_tsv,
     "csv": read_csv,
     **dict.fromkeys(("dict", "dic", "lex"), read_lexicon),
+    **dict.fromkeys(("jsonl", "ndjson", "json"), read_json_lines),
+    **dict.fromkeys(("po", "pot"), read_po),
 }
-_BINARY_READERS: dict = {}
+_BINARY_READERS = {"tmx": read_tmx, **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), read_workbook)}
 
 
 class Corpus:

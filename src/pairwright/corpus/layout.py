@@ -198,7 +198,10 @@ def _announce_header(
 ) -> None:
     line, names = header
     if above := [row for row in head if row[0] < line]:
-        log.info(f"{file}: what lies above the header in {unit} {line} is taken as a title: {show(above[0][1])}.")
+        could_be_pairs = any(sum(map(bool, cells)) > 1 for _, cells in above)
+        (log.warning if could_be_pairs else log.info)(
+            f"{file}: all above the header in {unit} {line} is taken as a title: {show(filter(None, above[0][1]))}."
+        )
     asked_for = not all(_is_number(name) for group in _requested(options) for name in group)
     if not (asked_for or _are_sentences(body) or {"source", "src"} & set(map(_bare, names))):
         log.warning(

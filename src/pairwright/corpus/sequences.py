@@ -17,10 +17,14 @@ def _language_of(file: File) -> str | None:
     return language_code(suffixes[-1]) if suffixes else None
 
 
+def refuse_features(name: str, options: ReadOptions) -> None:
+    if options.features is not None:
+        raise PairwrightError(f"There is no column for --features in {name}. Put the pairs and tags in one TSV file.")
+
+
 def read_parallel(files: list[File], options: ReadOptions) -> Reader:
     name = " and ".join(file.name for file in files)
-    if options.features is not None:
-        raise PairwrightError(f"{name} are parallel files, which have no column for --features. Use one TSV file.")
+    refuse_features(name, options)
     columns, _ = choose(f"The pair of files {name}", options, [_language_of(file) or "" for file in files], 2)
     sources, targets = (files[index] for index in columns or (0, 1))
 
