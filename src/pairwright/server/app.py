@@ -1,0 +1,45 @@
+"""Puts the routes and guards together."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from pairwright.server import api, libretranslate, pages
+from pairwright.server.batcher import Batcher
+from pairwright.server.catalogue import Catalogue
+from pairwright.server.guard import Guard
+from pairwright.server.messages import reply
+from pairwright.server.options import ServeOptions
+
+if TYPE_CHECKING:
+    from pairwright.predictor import Model
+
+
+def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI:
+    """An ASGI application for one model, or for several by name. `options` are the fields of `ServeOptions`."""
+    settings = ServeOptions(**options)
+    catalogue = Catalogue(models if isinstance(models, Mapping) else {"model": models}, settings.languages)
+    # FastAPI's own documentation pages load their scripts from another site.
+    app = FastAPI(title="Pairwright", version=version("pairwright"), docs_url=None, redoc_url=None)
+    app.state.batcher = batcher = Batcher(settings)
+    api.add_routes(app, catalogue, batcher, settings)
+    libretranslate.add_routes(app, catalogue, batcher, settings)
+    pages.add_routes(app)
+
+    @app.exception_handler(HTTPException)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        return reply({"error": error.detail}, error.status_code, error.headers)
+
+    if settings.allow_origin:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allow_origin,
+            allow_methods=["GET", "POST"],
+            expose_headers=["Retry-After"],
+        )
+    app.add_middleware(Guard, options=settings)
+    return app

@@ -1,0 +1,172 @@
+"""Answers concurrent requests together, within the limits.
+
+Nothing waits for a batch to fill: a batch is whatever arrived while the model was busy with the last one.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
+
+from fastapi import HTTPException
+
+from pairwright.answers import Answer
+from pairwright.config import DEFAULT_BEAM
+from pairwright.errors import PairwrightError
+from pairwright.server.messages import too_much
+from pairwright.server.options import ServeOptions
+
+if TYPE_CHECKING:
+    from pairwright.predictor import Model
+
+log = logging.getLogger("pairwright")
+
+TEXT_WORK = 10  # what a text costs however short it is, in characters
+SMALL_WORK = 6_000  # about 16 sentences at the usual beam
+BATCH_WORK = 100_000  # about 256
+QUEUED_FULL_REQUESTS = 10  # the queue holds the work of this many of the largest requests
+MAX_ATTENTION = 10_000_000  # attention maps grow with the square of a text's length
+
+Answers = list[list[Answer]]
+
+
+class Search(NamedTuple):
+    """What texts must share to go through the model in one call."""
+
+    model: "Model"
+    beam: int | None = None
+    nbest: int = 1
+    attention: bool = False
+
+    def work(self, text: str) -> int:
+        return (len(text) + TEXT_WORK) * max(self.beam or DEFAULT_BEAM, self.nbest)
+
+    def run(self, texts: list[str]) -> Answers:
+        return self.model.nbest(texts, self.nbest, beam=self.beam, attention=self.attention)
+
+
+class Piece(NamedTuple):
+    """A request, or as much of one as fits in a batch."""
+
+    search: Search
+    texts: list[str]
+    work: int
+    done: "asyncio.Future[Answers | HTTPException]"
+
+
+class Lane:
+    """A queue of pieces and the thread that answers them. Only the event loop touches the queue."""
+
+    def __init__(self) -> None:
+        self.admitted_work = 0
+        self._waiting: list[Piece] = []
+        self._thread = ThreadPoolExecutor(1, "pairwright")
+        self._driver: asyncio.Task[None] | None = None
+
+    async def answer(self, search: Search, texts: list[str], work: int) -> Answers:
+        loop = asyncio.get_running_loop()
+        piece = Piece(search, texts, work, loop.create_future())
+        self._waiting.append(piece)
+        if self._driver is None or self._driver.done():
+            self._driver = loop.create_task(self._drive())
+        outcome = await piece.done
+        if isinstance(outcome, HTTPException):
+            raise outcome
+        return outcome
+
+    async def _drive(self) -> None:
+        while self._waiting:
+            batch = self._take_batch()
+            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, _answer_batch, batch)
+            for piece, outcome in zip(batch, outcomes, strict=True):
+                if not piece.done.cancelled():
+                    piece.done.set_result(outcome)
+
+    def _take_batch(self) -> list[Piece]:
+        """The oldest piece, and as many as can go with it."""
+        first, *others = self._waiting
+        batch, work, self._waiting = [first], first.work, []
+        for piece in others:
+            if piece.search == first.search and work + piece.work <= BATCH_WORK:
+                batch.append(piece)
+                work += piece.work
+            else:
+                self._waiting.append(piece)
+        return batch
+
+
+def _answer_batch(batch: list[Piece]) -> list[Answers | HTTPException]:
+    try:
+        answers = iter(batch[0].search.run([text for piece in batch for text in piece.texts]))
+        return [[next(answers) for _ in piece.texts] for piece in batch]
+    except Exception as error:
+        if len(batch) > 1:  # halve the batch until the request at fault stands alone
+            return _answer_batch(batch[: len(batch) // 2]) + _answer_batch(batch[len(batch) // 2 :])
+        if isinstance(error, PairwrightError):
+            return [HTTPException(400, str(error))]
+        log.exception("The model failed on a request.")
+        return [HTTPException(500, "The model failed on this request. The server's log has the cause.")]
+
+
+class Batcher:
+    """Small requests have a lane of their own, so they never queue behind large ones, which take turns in another."""
+
+    def __init__(self, options: ServeOptions) -> None:
+        self._options = options
+        self._small, self._large = Lane(), Lane()
+        self.requests = 0
+
+    async def answer(self, search: Search, texts: list[str], client_left: Callable[[], Awaitable[bool]]) -> Answers:
+        work = self._checked_work(search, texts)
+        lane = self._small if work <= SMALL_WORK else self._large
+        if (
+            self.requests >= self._options.max_queue
+            or lane.admitted_work + work > QUEUED_FULL_REQUESTS * self._options.max_work
+        ):
+            raise HTTPException(503, "The server's queue is full. Try again shortly.", {"Retry-After": "1"})
+        self.requests += 1
+        lane.admitted_work += work
+        try:
+            answers: Answers = []
+            for piece_texts, piece_work in _pieces(search, texts):
+                if answers and await client_left():
+                    raise HTTPException(408, "The client left before the answer was ready.")
+                answers += await lane.answer(search, piece_texts, piece_work)
+            return answers
+        finally:
+            self.requests -= 1
+            lane.admitted_work -= work
+
+    def _checked_work(self, search: Search, texts: list[str]) -> int:
+        options = self._options
+        work = sum(map(search.work, texts))
+        for what, amount, limit, option in (
+            ("Texts in the request", len(texts), options.max_items, "--max-items"),
+            ("Characters in a text", max(map(len, texts), default=0), options.max_length, "--max-length"),
+            ("Beam", search.beam or 0, options.max_beam, "--max-beam"),
+            ("Answers for a text", search.nbest, options.max_nbest, "--max-nbest"),
+            ("Characters times beam", work, options.max_work, "--max-work"),
+        ):
+            if amount > limit:
+                raise too_much(what, amount, limit, option)
+        if search.attention and sum(len(text) ** 2 for text in texts) * search.nbest > MAX_ATTENTION:
+            raise HTTPException(
+                413,
+                f"The attention maps would be too large: the texts' squared lengths times nbest can total "
+                f"{MAX_ATTENTION:,}. Send fewer or shorter texts, or leave attention out.",
+            )
+        return work
+
+
+def _pieces(search: Search, texts: list[str]) -> Iterator[tuple[list[str], int]]:
+    piece: list[str] = []
+    work = 0
+    for text in texts:
+        if piece and work + search.work(text) > BATCH_WORK:
+            yield piece, work
+            piece, work = [], 0
+        piece.append(text)
+        work += search.work(text)
+    if piece:
+        yield piece, work
