@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from pairwright.answers import Answer
-from pairwright.corpus import Corpus, read_lines
+from pairwright.corpus import Corpus, Pair, read_lines
 from pairwright.errors import PairwrightError
 from pairwright.metrics import METRICS, SIGNIFICANCE, Scorer, Scores, auroc, canonical
 
@@ -17,7 +17,7 @@ PathLike = str | os.PathLike
 
 @runtime_checkable
 class Predicts(Protocol):
-    def predict(self, texts: list[str]) -> list[str]: ...
+    def predict(self, texts: list[str], *, beam: int | None) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,16 @@ def read_cases(
     rows = list(corpus.rows())
     if not any(row.source and row.target for row in rows):
         raise PairwrightError(f"{corpus.name} has no pair to evaluate on. Give a source and a target on each line.")
-    for line in corpus.summary():
-        log.info("%s", line)
+    log.info("%s", corpus.summary()[0])
     if empty := [row.line for row in rows if not (row.source and row.target)]:
         log.warning("Rows with an empty side are scored too: %d, the first on line %d.", len(empty), empty[0])
     paths = [references] if isinstance(references, str | os.PathLike) else references
     extras = [_read_references(path, encoding, corpus.name, len(rows)) for path in paths]
+    return make_cases(corpus.name, rows, grouping=not (by_row or corpus.parallel), extras=extras)
 
-    grouping = not (by_row or corpus.parallel)
+
+def make_cases(name: str, rows: Sequence[Pair], *, grouping: bool, extras: Sequence[Sequence[str]] = ()) -> Cases:
+    """Each of `extras` holds a further reference for every row."""
     groups: dict[object, list[int]] = {}
     for number, row in enumerate(rows):
         key = (canonical(row.source), row.features) if grouping and row.source else number
@@ -84,7 +86,7 @@ def read_cases(
         texts = [*dict.fromkeys(rows[n].target for n in numbers), *(extra[n] for extra in extras for n in numbers)]
         # A blank is a missing reference: kept beside real ones, it would make an empty output right.
         items.append(Case(first.source, first.features, [*filter(None, texts)] or [""], first.line, numbers[0]))
-    return Cases(corpus.name, items, len(rows))
+    return Cases(name, items, len(rows))
 
 
 def _read_references(path: PathLike, encoding: str | None, name: str, rows: int) -> list[str]:
@@ -150,7 +152,11 @@ class Evaluation:
         return labels if scorer.sentences else {key: labels[key] for key in ("accuracy", "error_rate", "chrf")}
 
     def against(
-        self, other: "Evaluation | Predicts | PathLike | Sequence[str]", *, encoding: str | None = None
+        self,
+        other: "Evaluation | Predicts | PathLike | Sequence[str]",
+        *,
+        beam: int | None = None,
+        encoding: str | None = None,
     ) -> "Contrast":
         """Test the difference from a model, another evaluation of these items, or a file or list of outputs."""
         if isinstance(other, Evaluation):
@@ -158,7 +164,7 @@ class Evaluation:
                 raise PairwrightError("The two evaluations have different inputs. Evaluate both on the same data.")
             outputs = other.outputs
         elif isinstance(other, Predicts):
-            outputs = other.predict([case.input for case in self.cases.items])
+            outputs = other.predict([case.input for case in self.cases.items], beam=beam)
         else:
             outputs = self.cases.read_outputs(other, encoding)
         # Scored afresh, so that both sides have the same references and rules.

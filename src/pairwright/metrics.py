@@ -39,6 +39,11 @@ def choose_tokenizer(references: Sequence[Sequence[str]]) -> Tokenize:
     return "char" if other > 0.1 * han else "zh"
 
 
+def check_tokenizer(tokenize: str | None) -> None:
+    if tokenize not in (None, *get_args(Tokenize)):
+        raise PairwrightError(f"Unknown --tokenize {tokenize!r}. Use one of {', '.join(get_args(Tokenize))}.")
+
+
 def canonical(text: str, lowercase: bool = False) -> str:
     """One spelling for all that Unicode holds to be the same text."""
     return unicodedata.normalize("NFC", text.lower() if lowercase else text).strip()
@@ -75,8 +80,7 @@ class Scorer:
     ) -> None:
         from sacrebleu.metrics import BLEU, CHRF
 
-        if tokenize not in (None, *get_args(Tokenize)):
-            raise PairwrightError(f"Unknown --tokenize {tokenize!r}. Use one of {', '.join(get_args(Tokenize))}.")
+        check_tokenizer(tokenize)
         self.references, self.lowercase = references, lowercase
         suited = choose_tokenizer(references)
         # A model may spell whole sentences by the character; they are still scored as sentences.

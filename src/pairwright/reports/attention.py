@@ -1,0 +1,158 @@
+"""The heat map of where a model looked while it wrote an answer."""
+
+import io
+import logging
+import os
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pairwright.answers import Answer, AttentionMap
+from pairwright.errors import PairwrightError
+from pairwright.reports.fonts import find_fonts
+from pairwright.reports.render import check_output, render, visible, write
+
+log = logging.getLogger("pairwright")
+
+SUFFIXES = (".png", ".svg", ".html")
+MAX_CHARACTERS = 5000
+MAX_TOKENS = 400
+CELL = 26
+INK = "#08457e"
+
+
+class Attends(Protocol):
+    @property
+    def has_attention(self) -> bool: ...
+
+    def nbest(self, texts: list[str], n: int, *, beam: int | None) -> list[list[Answer]]: ...
+
+
+def attention_map(model: Attends, text: str, *, beam: int | None = None) -> "AttentionPicture":
+    """Answer `text` (`source` or `source<TAB>features`) and picture the attention. A notebook shows the result."""
+    if not model.has_attention:
+        raise PairwrightError(
+            "This model has no attention: its decoder sees the source only through one fixed-size state. "
+            "Train one with --arch attention."
+        )
+    if not text.strip():
+        raise PairwrightError("The text is empty. Give a word or a sentence to draw the attention for.")
+    if len(text) > MAX_CHARACTERS:
+        raise PairwrightError(f"The text is over {MAX_CHARACTERS:,} characters, too long to draw. Give one sentence.")
+    answer = model.nbest([text], 1, beam=beam)[0][0]
+    grid = answer.attention
+    if grid is None or not (grid.source and grid.target):
+        raise PairwrightError("The model wrote nothing for this text, so there is no map. Try another.")
+    if max(len(grid.source), len(grid.target)) > MAX_TOKENS:
+        raise PairwrightError(f"The text or its answer is over {MAX_TOKENS} tokens, too long to draw. Give less.")
+    return AttentionPicture(text, answer.text, grid)
+
+
+@dataclass(frozen=True)
+class AttentionPicture:
+    """A column for each source token and a row for each output token."""
+
+    text: str
+    output: str
+    attention: AttentionMap = field(repr=False)
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write PNG, SVG or HTML, as the name's ending says."""
+        path = check_output(path, *SUFFIXES)
+        write(path, {".png": self.png, ".svg": self.svg, ".html": self.html}[path.suffix.lower()]())
+
+    def svg(self) -> str:
+        """Labels stay text, drawn with the viewer's fonts."""
+        source, target = self._labels()
+        missing = find_fonts("".join(source + target)).missing
+        note = _font_note(missing, "may show as boxes")
+        slanted = max(map(_width, source)) > CELL
+        reach = 0.72 * max(map(_width, source)) if slanted else 0
+        left, top = 44 + max(map(_width, target)), 50 + round(reach)
+        right, bottom = left + CELL * len(source), top + CELL * len(target)
+        return render(
+            "attention.svg",
+            source=source,
+            target=target,
+            weights=self.attention.weights,
+            note=note,
+            slanted=slanted,
+            cell=CELL,
+            ink=INK,
+            box={"left": left, "top": top, "right": right, "bottom": bottom},
+            width=round(max(right + max(reach, 16), left + 200, 6 * len(note) + 20)),
+            height=bottom + (64 if note else 44),
+        )
+
+    def html(self) -> str:
+        return render("attention.html", picture=self)
+
+    def _repr_html_(self) -> str:
+        return f'<div style="overflow-x:auto">{self.svg()}</div>'
+
+    def png(self) -> bytes:
+        """A character that no installed font has is written as its code point."""
+        from matplotlib.colors import LinearSegmentedColormap
+        from matplotlib.figure import Figure
+
+        source, target = self._labels()
+        families, missing = find_fonts("".join(source + target))
+        spelt = {ord(character): f"[{_code_point(character)}]" for character in missing}
+        source, target = ([label.translate(spelt) for label in side] for side in (source, target))
+        literal = {"parse_math": False, "usetex": False, "fontfamily": families, "fontsize": 10}
+        slant = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if max(map(_width, source)) > CELL else {}
+
+        columns, rows, inches = len(source), len(target), 0.28
+        figure = Figure(figsize=(columns * inches, rows * inches))
+        axes = figure.add_axes((0, 0, 1, 1))
+        shades = LinearSegmentedColormap.from_list("attention", ["white", INK])
+        mesh = axes.pcolormesh(self.attention.weights, cmap=shades, vmin=0, vmax=1)
+        axes.invert_yaxis()
+        axes.tick_params(labeltop=True, labelbottom=False, length=0)
+        axes.set_xticks([n + 0.5 for n in range(columns)], source, **literal, **slant)
+        axes.set_yticks([n + 0.5 for n in range(rows)], target, **literal)
+        axes.xaxis.set_label_position("top")
+        axes.set_xlabel("Source", color="#666")
+        axes.set_ylabel("Output", color="#666")
+        axes.spines[:].set_color("#bbb")
+        key = axes.inset_axes((0, rows + 0.6, 5, 0.35), transform=axes.transData)
+        figure.colorbar(mesh, cax=key, orientation="horizontal", ticks=[0, 1])
+        key.set_xlabel("Share of attention", color="#666", labelpad=-8, fontsize=8)
+        if note := _font_note(missing, "are shown by number"):
+            axes.text(0, rows + 2.5, note, color="#a33", fontsize=8)
+        picture = io.BytesIO()
+        dpi = min(150, 4800 / (inches * max(columns, rows)))
+        figure.savefig(picture, format="png", dpi=dpi, bbox_inches="tight", facecolor="white")
+        return picture.getvalue()
+
+    def _labels(self) -> tuple[list[str], list[str]]:
+        return [*map(label, self.attention.source)], [*map(label, self.attention.target)]
+
+
+def label(token: str) -> str:
+    """A token in a form that can be seen when it stands alone."""
+    text = visible(unicodedata.normalize("NFC", token)).strip() or "␣"
+    if all(unicodedata.category(character) == "Cf" for character in text):
+        text = " ".join(map(_code_point, text))
+    elif unicodedata.category(text[0]).startswith("M"):
+        text = "◌" + text
+    return text if len(text) <= 30 else text[:29] + "…"
+
+
+def _code_point(character: str) -> str:
+    return f"U+{ord(character):04X}"
+
+
+def _width(text: str) -> int:
+    """Pixels enough for the text at size 13, in whichever font the viewer has."""
+    spacing = (character for character in text if unicodedata.category(character) != "Mn")
+    return sum(13 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW" else 9 for c in spacing)
+
+
+def _font_note(missing: set[str], effect: str) -> str:
+    """Warn of missing fonts, and return the words for the picture itself, which outlives the warning."""
+    if not missing:
+        return ""
+    note = f"Characters with no font installed, such as {_code_point(min(missing))}, {effect}."
+    log.warning("%s Install a font that has them, such as Noto (Debian: fonts-noto-cjk, fonts-noto-core).", note)
+    return note

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+WORDS = ["abc", "hgfe", "bad", "cafe", "deaf", "head", "fade", "each", "chef", "badge", "egg", "beach"]
+
+
+@pytest.fixture
+def pairs(tmp_path, reverse_model):
+    """The model's own answers as references, but for the first three, which it cannot give."""
+    targets = ["zz"] * 3 + reverse_model.predict(WORDS)[3:]
+    (tmp_path / "test.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in zip(WORDS, targets, strict=True)))
+    return tmp_path / "test.tsv"
+
+
+def test_json_holds_the_scores_and_a_model_does_not_differ_from_itself(run, reverse_folder, pairs):
+    result = json.loads(run("evaluate", reverse_folder, pairs, "--json", "--against", reverse_folder).out)
+    assert (result["items"], result["accuracy"], result["error_unit"]) == (12, 75, "character")
+    assert 0 <= result["confidence_auroc"] <= 1
+    assert result["against"]["accuracy"] == {"score": 75, "difference": 0, "p_value": 1, "significant": False}
+
+
+def test_report_against_a_file_of_outputs(run, reverse_folder, pairs, tmp_path):
+    (tmp_path / "other.txt").write_text("q\n" * 12)
+    result = run(
+        "evaluate", reverse_folder, pairs, "--against", tmp_path / "other.txt", "--report", tmp_path / "r.html"
+    )
+    assert "significantly better" in result.out
+    assert "significantly better" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_further_references_and_lowercase(run, reverse_folder, reverse_model, pairs, tmp_path):
+    (tmp_path / "more").write_text("\n".join(reverse_model.predict(WORDS)).upper())
+    result = run("evaluate", reverse_folder, pairs, "--references", tmp_path / "more", "--lowercase", "--json")
+    assert json.loads(result.out)["accuracy"] == 100
+
+
+def test_a_report_never_replaces_the_test_set(run, reverse_folder, pairs):
+    before = pairs.read_bytes()
+    result = run("evaluate", reverse_folder, pairs, "--report", pairs)
+    assert (result.code, result.out, pairs.read_bytes()) == (1, "", before)

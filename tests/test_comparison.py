@@ -1,0 +1,76 @@
+import itertools
+
+import pytest
+
+import pairwright
+from pairwright import training
+from pairwright.comparison import compare
+from pairwright.errors import PairwrightError
+from pairwright.reports import attention_map
+
+PAIRS = [("".join(letters), "".join(letters)[::-1]) for letters in itertools.product("abcde", repeat=4)]
+TINY = {"epochs": 1, "embedding": 8, "hidden": 8}
+
+
+def write(path, pairs):
+    path.write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
+    return path
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    return compare(iter(PAIRS), output=tmp_path_factory.mktemp("compared"), seed=3, **TINY)
+
+
+def test_three_models_are_kept_and_scored_on_the_pairs_that_training_held_out(compared):
+    held = [pair.source for pair in training.held_out(PAIRS, None, seed=3)]
+    for arch in ("lstm", "gru", "attention"):
+        entry = compared.entries[arch]
+        model = pairwright.load(compared.report.parent / arch)
+        assert (model.info()["arch"], model.info()["data"]["trained"]) == (arch, len(PAIRS) - len(held))
+        assert [case.source for case in entry.evaluation.cases.items] == held
+        assert entry.evaluation.outputs == model.predict(held)
+
+
+def test_table_and_report_hold_every_model(compared):
+    page = compared.report.read_text("utf-8")
+    for entry in compared.entries.values():
+        assert f"{entry.info['parameters']:,}" in str(compared)
+        assert f"{entry.info['parameters']:,}" in page
+    assert (page.count('class="diagram"'), page.count('class="chart"')) == (3, 3)
+
+
+def test_a_model_without_attention_says_so(compared):
+    with pytest.raises(PairwrightError, match="no attention"):
+        attention_map(pairwright.load(compared.entries["gru"].folder), "abcd")
+
+
+def test_command_leaves_out_test_pairs_that_were_trained_on(run, tmp_path):
+    data, test = write(tmp_path / "a.tsv", PAIRS[:200]), write(tmp_path / "b.tsv", PAIRS[195:215])
+    flags = [part for key, value in TINY.items() for part in (f"--{key}", str(value))]
+    result = run("compare", data, "-o", tmp_path / "out", "--test", test, "--preset", "classic", *flags)
+    for words in ("Each model had 1 epoch", "on 15 items", "also in the training data: 5"):
+        assert words in result.out
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"output": "taken"}, "already holds attention"),
+        ({"output": "file"}, "is a file"),
+        ({"test": PAIRS[:5]}, "Every pair"),
+        ({"test": "missing.tsv"}, "missing.tsv"),
+        ({"test": [("a", "b", "V;PST")]}, "features"),
+        ({"test_target": "file"}, "needs --test"),
+        ({"arch": "gru"}, "every architecture"),
+        ({"tokenize": "spm"}, "--tokenize"),
+        ({"resume": True}, "no option resume"),
+    ],
+)
+def test_mistakes_are_refused_before_any_training(tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(training, "train", lambda *_, **__: pytest.fail("trained"))
+    (tmp_path / "taken" / "attention").mkdir(parents=True)
+    (tmp_path / "file").touch()
+    with pytest.raises(PairwrightError, match=cause):
+        compare(PAIRS, **{"output": "new"} | options)
