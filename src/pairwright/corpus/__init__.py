@@ -79,7 +79,7 @@ class Corpus:
         unusable = self._unusable.counts.total()
         if not self._count or unusable > self._count / 2:
             verdict = "most rows are unusable" if unusable < self._count else "there is no usable pair"
-            causes = "; ".join(self._unusable.describe() + self._remarks.describe()) or "it is empty"
+            causes = "; ".join(self._unusable.describe() + self._remarks.describe()) or "it has no rows of data"
             raise PairwrightError(
                 f"{self.name}: {verdict}: {causes}. Read as {self._reader.description}. "
                 "Mend or remove those rows, or choose other columns with --columns."

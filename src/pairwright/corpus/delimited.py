@@ -17,7 +17,8 @@ from pairwright.errors import PairwrightError
 _OPENING = re.compile(r' *"')
 _INSIDE = re.compile(r'(?:[^"]++|"")*+')
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
-_LEXICON_ENTRY = re.compile(r"\S+(  \S{1,4}( \S{1,4})*|( [A-Z]{1,2}[0-2]?)+)( #.*)?")
+# A word, then two spaces and short symbols, or one space and ARPAbet. A line of ARPAbet alone is no entry.
+_LEXICON_ENTRY = re.compile(r"(\S+  \S{1,4}( \S{1,4})*|(?![A-Z]{1,2}[0-2]? )\S+( [A-Z]{1,2}[0-2]?)+)( #.*)?")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 
 
@@ -72,7 +73,7 @@ def _first_lines(file: File) -> list[str]:
 
 
 def _is_quoted_tsv(file: File) -> bool:
-    """Whether a spreadsheet wrote the file's quotes. One quote that a spreadsheet would not write makes all of them text."""
+    """Whether a spreadsheet wrote the file's quotes. One that it would not have written makes them all text."""
     tabs = Counter(count for line in _first_lines(file) if (count := line.count("\t"))).most_common(1)[0][0]
     escaped, all_quoted, only_for_commas = False, True, True
     with suppress(QuotingError):
@@ -97,7 +98,7 @@ def read_tsv(file: File, options: ReadOptions) -> Reader:
     """Also the reader of files whose extension says nothing."""
     first = _first_lines(file)
     entries = [line.strip() for line in first if not line.startswith(";;;")]
-    if entries and sum(bool(_LEXICON_ENTRY.fullmatch(line)) for line in entries) > 0.9 * len(entries):
+    if entries and sum(bool(_LEXICON_ENTRY.fullmatch(line)) for line in entries) > 0.8 * len(entries):
         return read_lexicon(file, options)
     if first and not any("\t" in line for line in first):
         raise PairwrightError(

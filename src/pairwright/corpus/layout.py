@@ -1,6 +1,7 @@
 """Which row of a table is its header, and which columns hold the source, the target and the features."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ _QUALIFIER = re.compile(r"[ _.-]?(text|sentence|segment|string|phrase|term|word)
 _TAG = r"[A-Z0-9][A-Z0-9.+/:(),_{}-]*"
 _FEATURE = r"[A-Z][\w\[\]]*=[\w,]+"
 _TAGS = re.compile(rf"(?=.*[A-Z]){_TAG}(;{_TAG})*|{_FEATURE}([|;]{_FEATURE})*")
+# Only these say which way the pairs go: a file headed `form, lemma` is meant in that order.
+_BACKWARDS = re.compile("target|tgt|trg|output|completion|response|answer")
 _MAX_TITLE_ROWS = 20
 
 
@@ -84,9 +87,11 @@ def choose(file: str, options: ReadOptions, names: Sequence[str], width: int) ->
     return columns, features
 
 
-def _names_columns(cells: list[str]) -> bool:
-    if {"source", "target"} <= set(map(role, cells)):
-        return True
+def _names_sides(cells: list[str]) -> bool:
+    return {"source", "target"} <= set(map(role, cells))
+
+
+def _names_languages(cells: list[str]) -> bool:
     # `French<TAB>français` is an entry of a dictionary; en-US and en-GB are two columns.
     named = {cell.lower() if re.search(r"[-_(]", cell) else code for cell in cells if (code := language(cell))}
     return len(named) + any(role(cell) in ("source", "target") for cell in cells) > 1
@@ -98,14 +103,22 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> Row | None:
     widest_above = previous = 0
     for line, cells in head[:_MAX_TITLE_ROWS]:
         filled = sum(map(bool, cells))
-        if filled > widest_above or line > previous + 1:
-            if filled > 1 and wanted and all(_named(name, cells) for name in wanted):
-                return line, cells
-            plain = {"source", "target"} <= set(map(role, cells))
-            if (filled > widest_above or plain or _are_sentences(head)) and _names_columns(cells):
+        under_title, under_gap = filled > widest_above, line > previous + 1
+        plain = (under_gap or line <= 4) and _is_plain_header(cells)  # even under a title of several cells
+        if filled > 1 and wanted and all(_named(name, cells) for name in wanted):
+            return line, cells
+        if plain or under_title or (under_gap and _are_sentences(head)):
+            # A code that comes again in its column is a value, as in a column of language tags.
+            others = [row for row in head if row[1] != cells]
+            unique = [cell for index, cell in enumerate(cells) if cell and cell not in _column(others, index)]
+            if _names_sides(cells) or _names_languages(unique):
                 return line, cells
         widest_above, previous = max(widest_above, filled), line
     return None
+
+
+def _is_plain_header(cells: list[str]) -> bool:
+    return any(cell.lower().startswith(("source", "src")) for cell in cells) and _names_sides(cells)
 
 
 def _are_sentences(rows: Sequence[Row]) -> bool:
@@ -165,6 +178,9 @@ def find_layout(file: str, unit: str, head: Sequence[Row], header: Row | None, o
     columns, features = choose(file, options, names, width)
     roles = [role(name) for name in names] + [None] * (width - len(names))
     if columns:
+        # What a few rows have past the usual width may come from a stray separator, so the pass reports them.
+        usual = len(names) or Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+        used = [index for index in used if index < usual]
         for index in used:
             if index not in columns and not features and holds_tags(body, index):
                 log.warning(f"{file}: column {index + 1} holds tags, which are ignored. Add --features {index + 1}.")
@@ -185,8 +201,7 @@ def find_layout(file: str, unit: str, head: Sequence[Row], header: Row | None, o
             sides = [str(roles.index(side) + 1) for side in ("source", "target") if side in roles]
             first = (line or (body[0][0] if body else 1), cells)
             raise extra_columns(file, unit, first, ",".join(sides) if len(sides) == 2 else "1,2")
-        first_role, second_role = (roles[index] if index < width else None for index in columns)
-        if first_role != second_role and (first_role == "target" or second_role == "source"):
+        if columns[1] < len(names) and _BACKWARDS.match(_bare(names[columns[0]])) and roles[columns[1]] == "source":
             columns.reverse()
     if header and header[0]:
         _announce_header(file, unit, header, head, body, options)
@@ -203,8 +218,9 @@ def _announce_header(
             f"{file}: all above the header in {unit} {line} is taken as a title: {show(filter(None, above[0][1]))}."
         )
     asked_for = not all(_is_number(name) for group in _requested(options) for name in group)
-    if not (asked_for or _are_sentences(body) or {"source", "src"} & set(map(_bare, names))):
-        log.warning(
+    if not (asked_for or _is_plain_header(names)):
+        # Above single words, `no<TAB>it` may well be a pair.
+        (log.info if _are_sentences(body) else log.warning)(
             f"{file}, {unit} {line}: {show(names)} is taken as a header. "
             "If it is a pair, put a header above it, with the names source and target."
         )

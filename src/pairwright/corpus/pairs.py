@@ -19,7 +19,7 @@ class Pair(NamedTuple):
 
 
 # Twice as fast as Pair(...), which tells over millions of lines.
-make_pair: Callable[[tuple[str, str, str, int]], Pair] = partial(tuple.__new__, Pair)  # type: ignore[assignment]
+make_pair: Callable[[tuple[str, str, str, int]], Pair] = partial(tuple.__new__, Pair)
 
 
 class Tally:
@@ -32,12 +32,12 @@ class Tally:
 
     def add(self, reason: str, line: int) -> None:
         self.counts[reason] += 1
-        if self.counts[reason] <= 5:
-            self.places.setdefault(reason, []).append(str(line))
+        if self.counts[reason] <= 6:
+            self.places.setdefault(reason, []).append(str(line) if self.counts[reason] <= 5 else "...")
 
     def describe(self) -> list[str]:
         return [
-            f"{count:,} {reason} ({self.unit}{'s' * (count > 1)} {', '.join(self.places[reason])}{', ...' * (count > 5)})"
+            f"{count:,} {reason} ({self.unit}{'s' * (count > 1)} {', '.join(self.places[reason])})"
             for reason, count in self.counts.most_common()
         ]
 

@@ -13,6 +13,7 @@ from pairwright.corpus.lines import File
 from pairwright.corpus.pairs import Pair, Reader, Tally, show
 from pairwright.corpus.sequences import refuse_features
 
+_SIDES = ("msgid", "msgstr")
 _LINE = re.compile(r'(msgctxt|msgid|msgid_plural|msgstr|msgstr\[\d+\])?\s*"((?:[^"\\]++|\\.)*+)"')
 _ESCAPE = re.compile(r'\\([abfnrtv"\\])')
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
@@ -66,7 +67,7 @@ def read_po(file: File, options: ReadOptions) -> Reader:
     singular, plural = _plural_forms(header)
     codes = [re.search(rf"^{name}: *([\w-]+)", header, re.MULTILINE) for name in ("X-Source-Language", "Language")]
     languages = [language_code(code[1]) if code else None for code in codes]
-    columns, _ = choose(file.name, options, ["msgid", "msgstr"], 2)
+    columns, _ = choose(file.name, options, _SIDES, 2)
     source, target = columns or (0, 1)
 
     def pairs(tally: Tally) -> Iterator[Pair]:
@@ -81,7 +82,5 @@ def read_po(file: File, options: ReadOptions) -> Reader:
                 elif sides[0]:
                     yield Pair(sides[source], sides[target], "", entry.line)
 
-    description = "gettext PO, " + (
-        "source in msgstr, target in msgid" if source else "source in msgid, target in msgstr"
-    )
+    description = f"gettext PO, source in {_SIDES[source]}, target in {_SIDES[target]}"
     return Reader(description, pairs, languages=(languages[source], languages[target]))

@@ -78,7 +78,7 @@ def _visible_sheets(file: File) -> dict[str, list[list[Any]]]:
     try:
         with CalamineWorkbook.from_filelike(content) as book:
             return {
-                sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             }
@@ -86,7 +86,7 @@ def _visible_sheets(file: File) -> dict[str, list[list[Any]]]:
         raise
     except BaseException as error:  # a panic in the library's Rust is no Exception
         raise PairwrightError(
-            f"{file.name} is not a readable workbook ({error}). Save it again as xlsx, with no password, or as CSV."
+            f"{file.name} is not a readable workbook ({error}). Copy the pairs to a new xlsx file, or save as CSV."
         ) from None
 
 

@@ -54,7 +54,7 @@ def _pairs(name: str, rows: Iterator[Row], layout: Layout, chosen: bool, tally: 
             if any(cell.strip() for index, cell in enumerate(cells) if index not in used and index != features_at):
                 if not chosen:
                     raise extra_columns(name, tally.unit, (line, cells))
-                tally.add("read, but with more cells than the first rows", line)
+                tally.add("read, but with more cells than the others", line)
             cells = cells + [""] * (width - len(cells))
         source, target = cells[source_at].strip(), cells[target_at].strip()
         if source == source_name and target == target_name:

@@ -33,6 +33,7 @@ class _Parser:
         self.expat.StartElementHandler, self.expat.EndElementHandler = self.start, self.end
         self.expat.CharacterDataHandler = self.add_text
         self.expat.SkippedEntityHandler = self.unknown_entity
+        self.expat.ExternalEntityRefHandler = lambda *_: 0  # an error, where the default is to drop the text
         self.finished: list[Unit] = []
         self.unit: Unit = (0, [])
         self.text: list[str] | None = None
@@ -86,24 +87,31 @@ class _Parser:
             ) from None
 
 
-def _choose(file: File, columns: str | None, found: list[str]) -> list[list[str]]:
-    """The codes that make up each side: `en` stands for en-us and en-gb too, unless the other side is one of them."""
-    bases = list(dict.fromkeys(map(_base, found)))
+def _survey(file: File) -> tuple[list[str], list[str]]:
+    """The file's language codes, the declared source first; and the columns that they make."""
+    parser = _Parser(file)
+    mixes = dict.fromkeys(tuple(dict.fromkeys(code for code, _ in variants if code)) for _, variants in parser.units())
+    source = parser.source_language
+    found = list(dict.fromkeys(code for mix in mixes for code in mix))
+    found.sort(key=lambda code: (code != source, _base(code) != _base(source)))
     if len(found) < 2:
         raise PairwrightError(f"{file.name} holds no translation units in two languages. Check that it is a TMX file.")
+    # en-us and en-gb are one column, unless a unit sets them side by side.
+    bases = list(dict.fromkeys(map(_base, found)))
+    return found, bases if len(bases) == 2 and all(len(set(map(_base, mix))) == len(mix) for mix in mixes) else found
+
+
+def _choose(file: File, columns: str | None) -> list[list[str]]:
+    """The codes that make up each side: `en` stands for en-us and en-gb too, unless the other side is one of them."""
+    found, wanted = _survey(file)
     if columns is not None:
-        numbered = {str(n): code for n, code in enumerate(bases if len(bases) == 2 else found, 1)}
+        numbered = {str(number): code for number, code in enumerate(wanted, 1)}
         wanted = [numbered.get(name, name) for name in map(_normal, str(columns).split(","))]
-    else:
-        wanted = bases if len(bases) == 2 else found
-    sides = [
-        [
-            code
-            for code in found
-            if code == name or (code not in wanted and "-" not in name and _base(code) == _base(name))
-        ]
-        for name in wanted
-    ]
+
+    def belongs(code: str, name: str) -> bool:
+        return code == name or (code not in wanted and "-" not in name and _base(code) == _base(name))
+
+    sides = [[code for code in found if belongs(code, name)] for name in wanted[:3]]
     if len(sides) != 2 or not all(sides) or set(sides[0]) & set(sides[1]):
         raise PairwrightError(
             f"{file.name} holds the languages {show(found, ', ')}. "
@@ -114,10 +122,7 @@ def _choose(file: File, columns: str | None, found: list[str]) -> list[list[str]
 
 def read_tmx(file: File, options: ReadOptions) -> Reader:
     refuse_features(file.name, options)
-    survey = _Parser(file)
-    found = list(dict.fromkeys(code for _, variants in survey.units() for code, _ in variants if code))
-    found.sort(key=lambda code: (code != survey.source_language, _base(code) != _base(survey.source_language)))
-    source_codes, target_codes = _choose(file, options.columns, found)
+    source_codes, target_codes = _choose(file, options.columns)
 
     def pairs(tally: Tally) -> Iterator[Pair]:
         for line, variants in _Parser(file).units():
