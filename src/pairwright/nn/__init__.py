@@ -1,0 +1,26 @@
+"""The three models as ordinary torch modules.
+
+Shapes use one set of letters: S source length, T target length, B batch, K beams, Q queries (T in training, K in
+search), E embedding size, H hidden size, C size of an encoder output, V target vocabulary.
+"""
+
+from pairwright.nn.attention import AdditiveAttention, Attention, DotProductAttention
+from pairwright.nn.decoders import AttentionDecoder, Decoder, GRUDecoder, LSTMDecoder, ParallelAttentionDecoder
+from pairwright.nn.encoders import AttentionEncoder, GRUEncoder, LSTMEncoder
+from pairwright.nn.seq2seq import Ensemble, Seq2Seq
+
+__all__ = [
+    "AdditiveAttention",
+    "Attention",
+    "AttentionDecoder",
+    "AttentionEncoder",
+    "Decoder",
+    "DotProductAttention",
+    "Ensemble",
+    "GRUDecoder",
+    "GRUEncoder",
+    "LSTMDecoder",
+    "LSTMEncoder",
+    "ParallelAttentionDecoder",
+    "Seq2Seq",
+]

@@ -1,0 +1,45 @@
+"""Small parts that the encoders and decoders share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.overrides import wrap_torch_function
+
+from pairwright.nn.noise import Dropout
+
+
+def norm(x: Tensor) -> Tensor:
+    """Layer normalisation with no gain or bias; the next linear layer supplies both."""
+    return F.layer_norm(x, x.shape[-1:])
+
+
+@wrap_torch_function(lambda src, lengths: (src,))
+def padding(src: Tensor, lengths: Tensor) -> Tensor:
+    """True past the end of each sequence. [S, B]"""
+    return torch.arange(len(src), device=src.device)[:, None] >= lengths.to(src.device)
+
+
+class Embedding(nn.Embedding):
+    """A `scaled` table is stored at unit length, so that it can be the output layer too, and read at unit variance."""
+
+    def __init__(self, size: int, emb_dim: int, scaled: bool) -> None:
+        super().__init__(size, emb_dim)
+        self.scaled = scaled
+        if scaled:
+            nn.init.normal_(self.weight, std=emb_dim**-0.5)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        embedded = super().forward(tokens)
+        return embedded * self.embedding_dim**0.5 if self.scaled else embedded
+
+
+class Readout(nn.Module):
+    """norm(tanh(W x + b)): brings what the decoder knows down to the size of an embedding."""
+
+    def __init__(self, input_dim: int, emb_dim: int, dropout: float) -> None:
+        super().__init__()
+        self.fc = nn.Linear(input_dim, emb_dim)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dropout(norm(torch.tanh(self.fc(x))))

@@ -1,0 +1,61 @@
+"""The GRU and LSTM equations, for one step and for a whole sequence. `nn.GRU` and `nn.LSTM` only hold the weights."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.overrides import wrap_torch_function
+
+from pairwright.nn.fused_scan import fused_scan
+
+State = tuple[Tensor, ...]
+"""(h,) for a GRU layer and (h, c) for an LSTM layer; several layers are laid end to end."""
+Recurrence = Callable[[nn.RNNBase, int, Tensor, State], tuple[Tensor, State]]
+
+
+def gru_cell(from_input: Tensor, from_state: Tensor, h: Tensor) -> State:
+    """Cho et al. 2014, with the reset gate applied after the product, as in torch."""
+    input_r, input_z, input_n = from_input.chunk(3, -1)
+    state_r, state_z, state_n = from_state.chunk(3, -1)
+    reset = torch.sigmoid(input_r + state_r)
+    update = torch.sigmoid(input_z + state_z)
+    new = torch.tanh(input_n + reset * state_n)
+    return (new + update * (h - new),)
+
+
+def lstm_cell(from_input: Tensor, from_state: Tensor, c: Tensor) -> State:
+    """Hochreiter and Schmidhuber 1997, with a forget gate."""
+    write, forget, new, read = (from_input + from_state).chunk(4, -1)
+    c = torch.sigmoid(forget) * c + torch.sigmoid(write) * torch.tanh(new)
+    return torch.sigmoid(read) * torch.tanh(c), c
+
+
+def layer_weights(rnn: nn.RNNBase, layer: int) -> list[list[Tensor]]:
+    """For each direction: input weight, state weight, input bias, state bias."""
+    return [
+        [getattr(rnn, f"{name}_l{layer}{direction}") for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")]
+        for direction in ("", "_reverse")[: 1 + rnn.bidirectional]
+    ]
+
+
+def step(rnn: nn.RNNBase, layer: int, x: Tensor, state: State) -> tuple[Tensor, State]:
+    """Advance every row of `x` [K, B, input] by one step from its own state [K, B, H]."""
+    input_weight, state_weight, input_bias, state_bias = layer_weights(rnn, layer)[0]
+    cell = lstm_cell if isinstance(rnn, nn.LSTM) else gru_cell
+    state = cell(F.linear(x, input_weight, input_bias), F.linear(state[0], state_weight, state_bias), state[-1])
+    return state[0], state
+
+
+@wrap_torch_function(lambda rnn, layer, x, *args, **kwargs: (x,))
+def scan(
+    rnn: nn.RNNBase, layer: int, x: Tensor, state: State | None = None, lengths: Tensor | None = None
+) -> tuple[Tensor, State]:
+    """Repeat `step` along `x` [T, B, input], in each of the layer's D directions, from `state` or from zeros.
+
+    Returns the outputs [T, B, D * H], zero at padding, and the state after the last real token [D, B, H].
+    """
+    if state is None:
+        zeros = x.new_zeros(1 + rnn.bidirectional, x.shape[1], rnn.hidden_size)
+        state = (zeros, zeros) if isinstance(rnn, nn.LSTM) else (zeros,)
+    return fused_scan(layer_weights(rnn, layer), x, state, lengths)

@@ -1,0 +1,85 @@
+"""An encoder joined to a decoder, and several of those answering together."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from pairwright.nn.attention import Memory
+from pairwright.nn.decoders import Decoder
+from pairwright.nn.layers import padding
+from pairwright.nn.noise import coin
+from pairwright.nn.recurrence import State
+
+
+class Seq2Seq(nn.Module):
+    """`encoder(src, lengths)` may be any module that returns what the decoder's own encoder returns."""
+
+    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.decoder = decoder
+
+    def start(self, src: Tensor, lengths: Tensor | None = None) -> tuple[State, Memory]:
+        beyond_end = torch.zeros_like(src, dtype=torch.bool) if lengths is None else padding(src, lengths)
+        return self.decoder.start(self.encoder(src, lengths), src, beyond_end)
+
+    def features(self, src: Tensor, trg: Tensor, lengths: Tensor | None = None, teacher_forcing: float = 1) -> Tensor:
+        """`forward` without the output layer, which training fuses with the loss."""
+        state, memory = self.start(src, lengths)
+        fed = trg[:-1]
+        # One coin a step decides who feeds the decoder. The steps between two of its own guesses run as one scan.
+        guesses = [t for t in range(1, len(fed)) if teacher_forcing < 1 and not coin(teacher_forcing)]
+        runs: list[Tensor] = []
+        for tokens in fed.tensor_split(guesses):
+            if runs:
+                with torch.no_grad():
+                    tokens = torch.cat([self.decoder.output(runs[-1][-1:]).argmax(-1), tokens[1:]])
+            features, state, _ = self.decoder(tokens, state, memory)
+            runs.append(features)
+        return torch.cat(runs) if guesses else runs[0]
+
+    def forward(self, src: Tensor, trg: Tensor, lengths: Tensor | None = None, teacher_forcing: float = 1) -> Tensor:
+        """Logits [T - 1, B, V] for `trg[1:]`, given `src` [S, B] and `trg` [T, B], which begins with a start mark."""
+        return self.decoder.output(self.features(src, trg, lengths, teacher_forcing))
+
+
+class Stepped(NamedTuple):
+    log_probs: Tensor  # [K, B, V]
+    state: State
+    attention: Tensor | None  # [B, heads, K, S]
+
+
+class Ensemble(nn.Module):
+    """The mean of its members' probabilities. Every trained model is one of these, often with a single member."""
+
+    def __init__(self, members: Iterable[Seq2Seq]) -> None:
+        super().__init__()
+        self.members: Sequence[Seq2Seq] = nn.ModuleList(members)  # type: ignore[assignment]
+
+    def start(self, src: Tensor, lengths: Tensor) -> tuple[State, Memory]:
+        states, memories = zip(*(member.start(src, lengths) for member in self.members), strict=True)
+        return sum(states, ()), sum(memories, ())
+
+    def step(self, tokens: Tensor, state: State, memory: Memory, penalty: Tensor) -> Stepped:
+        """Advance K beams. `penalty` [V] is added to the logits, to rule out tokens that are never an output."""
+        count = len(self.members)
+        states, memories = len(state) // count, len(memory) // count
+        logits, after, attention = [], [], []
+        for i, member in enumerate(self.members):
+            decoded = member.decoder.step(
+                tokens, state[i * states : (i + 1) * states], memory[i * memories : (i + 1) * memories]
+            )
+            output = member.decoder.output
+            logits.append(nn.functional.linear(decoded.features, output.weight, output.bias + penalty))
+            after.extend(decoded.state)
+            if decoded.attention is not None:
+                attention.append(decoded.attention)
+        if count == 1:
+            mean = logits[0].log_softmax(-1)
+        else:
+            mean = torch.log(sum((other.softmax(-1) for other in logits[1:]), logits[0].softmax(-1)))
+            mean = mean - math.log(count)
+        return Stepped(mean, tuple(after), torch.cat(attention, 1) if attention else None)
