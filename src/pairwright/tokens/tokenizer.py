@@ -1,0 +1,107 @@
+"""One side's tokens: how text is normalised, cut into pieces and joined again."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import Literal
+
+from pairwright.config import RESERVED, UNKNOWN, TokenKind
+
+_CACHED_WORDS = 200_000
+_LONGEST_CACHED_WORD = 100
+
+
+@lru_cache(maxsize=1)
+def _word_pattern() -> Callable[[str], list[str]]:
+    # \w leaves out combining marks, which would cut Hindi or Thai words apart.
+    marks = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
+    return re.compile(rf" ?(?:[\w{marks}]+|[^ ])| ").findall
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Subword and word pieces keep the space before them, so joining pieces gives the text back exactly."""
+
+    kind: TokenKind
+    pieces: tuple[str, ...] = ()
+    """The spelling of each id after the reserved ones."""
+    form: Literal["NFC", "NFD"] | None = None
+    """The Unicode form that pieces are in. Text in NFD is composed again when it is joined."""
+    case: Literal["lower", "upper"] | None = None
+    subword_model: bytes = b""
+
+    @property
+    def size(self) -> int:
+        return len(RESERVED) + len(self.pieces)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {piece: index for index, piece in enumerate(self.pieces, len(RESERVED))}
+
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        return ("",) * len(RESERVED) + self.pieces
+
+    def normalise(self, text: str) -> str:
+        if self.case:
+            text = text.lower() if self.case == "lower" else text.upper()
+        return unicodedata.normalize(self.form, text) if self.form else text
+
+    def split(self, text: str) -> list[str]:
+        text = self.normalise(text)
+        if self.kind == "char":
+            return list(text)
+        if self.kind == "symbol":
+            return text.split()
+        return [piece for word in text.split(" ") for piece in self._split_word(word)]
+
+    def encode(self, text: str) -> list[int]:
+        """The id of each piece of `split`."""
+        if self.kind in ("char", "symbol"):
+            return self._look_up(self.split(text))
+        words = self.normalise(text).split(" ")
+        encode_word = self._encode_word if max(map(len, words)) > _LONGEST_CACHED_WORD else self._encode_cached_word
+        return list(chain.from_iterable(map(encode_word, words)))
+
+    def spell(self, ids: Iterable[int], unknown: Iterable[str] = ()) -> list[str]:
+        """The piece for each id. Each unknown token takes the next string of `unknown`, or is empty."""
+        stand_ins: Iterator[str] = iter(unknown)
+        spellings = self.spellings
+        return [spellings[token] if token != UNKNOWN else next(stand_ins, "") for token in ids]
+
+    def join(self, pieces: Iterable[str]) -> str:
+        text = " ".join(filter(None, pieces)) if self.kind == "symbol" else "".join(pieces)
+        if self.kind in ("subword", "word"):
+            text = text.removeprefix(" ")
+        return unicodedata.normalize("NFC", text) if self.form == "NFD" else text
+
+    def _look_up(self, pieces: list[str]) -> list[int]:
+        find = self.ids.get
+        return [find(piece, UNKNOWN) for piece in pieces]
+
+    def _encode_word(self, word: str) -> list[int]:
+        return self._look_up(self._split_word(word))
+
+    @cached_property
+    def _encode_cached_word(self) -> Callable[[str], list[int]]:
+        return lru_cache(_CACHED_WORDS)(self._encode_word)
+
+    def _split_word(self, word: str) -> list[str]:
+        if self.kind == "word":
+            return _word_pattern()(" " + word)
+        pieces = [piece.replace("▁", " ") for piece in self._subwords(word)]
+        if "".join(pieces) != " " + word:  # SentencePiece cannot spell its own space mark, among others
+            return list(" " + word)
+        return [part for piece in pieces for part in ((piece,) if piece in self.ids else piece)]
+
+    @cached_property
+    def _subwords(self) -> Callable[[str], list[str]]:
+        if not self.subword_model:
+            return lambda word: []
+        import sentencepiece
+
+        encode = sentencepiece.SentencePieceProcessor(model_proto=self.subword_model).encode
+        return lambda word: encode(word, out_type=str)

@@ -1,0 +1,110 @@
+"""Both sides' tokenisers, and the rules that turn an input into what the encoder reads."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from pairwright.config import END, PAD, START, UNKNOWN
+from pairwright.tokens.tokenizer import Tokenizer
+
+SLACK_TOKENS = 10
+_SIDES = ("source", "target")
+
+
+def split_features(features: str) -> list[str]:
+    return re.findall(r"[^;\s]+", features)
+
+
+class Source(NamedTuple):
+    """An input as tokens."""
+
+    ids: list[int]
+    unknown: list[str]
+    """The text of each unknown token, in order."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    source: Tokenizer
+    target: Tokenizer
+    features: tuple[str, ...] = ()
+    """Tags. Their ids follow the source's pieces."""
+    features_required: bool = False
+    shared: bool = False
+    """Both sides have the same pieces."""
+    copies: bool = False
+    """The model was taught to pass the unknown token through, so unseen text can be put back in its place."""
+    start_mark: bool = False
+    reverse_source: bool = False
+    sentences: bool = False
+    """Targets are sentences, to be scored with BLEU, and not words."""
+    paragraphs: bool = False
+    """Sources often held several sentences, so inputs are not split at sentence ends."""
+    longest_source: int = 250
+    """Inputs of more tokens are answered in parts."""
+    length_ratio: float = 2.0
+    languages: tuple[str | None, str | None] = (None, None)
+
+    @property
+    def source_size(self) -> int:
+        return self.source.size + len(self.features)
+
+    @property
+    def target_size(self) -> int:
+        return self.source_size if self.shared else self.target.size
+
+    @cached_property
+    def feature_ids(self) -> dict[str, int]:
+        """Tags as written, and in lower case."""
+        exact = {tag: index for index, tag in enumerate(self.features, self.source.size)}
+        return {tag.lower(): index for tag, index in exact.items()} | exact
+
+    @property
+    def never_output(self) -> list[int]:
+        return [PAD, START, *([] if self.copies else [UNKNOWN]), *range(self.target.size, self.target_size)]
+
+    def encode_features(self, features: str) -> tuple[list[int], list[str]]:
+        """The ids of the known tags, and the unknown tags."""
+        found = [
+            (tag, self.feature_ids.get(tag) or self.feature_ids.get(tag.lower())) for tag in split_features(features)
+        ]
+        return [index for _, index in found if index], [tag for tag, index in found if not index]
+
+    def encode_source(self, text: str) -> Source:
+        """Like `source.encode`, but a run of unseen characters is one token, and an unseen kind of space is a space."""
+        ids = self.source.encode(text)
+        if UNKNOWN not in ids:
+            return Source(ids, [])
+        text = re.sub(r"[^\S ]", lambda space: space[0] if space[0] in self.source.ids else " ", text)
+        source = Source([], [])
+        merge = self.source.kind in ("char", "subword")
+        runs: list[list[str]] = []
+        for token, piece in zip(self.source.encode(text), self.source.split(text), strict=True):
+            if token == UNKNOWN and merge and source.ids[-1:] == [UNKNOWN]:
+                runs[-1].append(piece)
+                continue
+            source.ids.append(token)
+            if token == UNKNOWN:
+                runs.append([piece])
+        source.unknown.extend(map("".join, runs))
+        return source
+
+    def frame(self, ids: list[int], features: list[int]) -> list[int]:
+        """What the encoder reads."""
+        return [START] * self.start_mark + features + (ids[::-1] if self.reverse_source else ids) + [END]
+
+    def output_limit(self, framed_length: int) -> int:
+        return int(self.length_ratio * framed_length) + SLACK_TOKENS
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """A JSON object and the files that go with it."""
+        description = asdict(self)
+        files = {f"{side}.spm": description[side].pop("subword_model") for side in _SIDES}
+        return description, {name: content for name, content in files.items() if content}
+
+    @classmethod
+    def from_stored(cls, description: dict[str, Any], files: dict[str, bytes]) -> "Vocabulary":
+        sides = {side: Tokenizer(**description[side], subword_model=files.get(f"{side}.spm", b"")) for side in _SIDES}
+        sides = {side: replace(tokenizer, pieces=tuple(tokenizer.pieces)) for side, tokenizer in sides.items()}
+        return cls(**description | sides | {name: tuple(description[name]) for name in ("features", "languages")})
