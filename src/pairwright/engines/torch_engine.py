@@ -1,0 +1,45 @@
+"""Running `pairwright.nn` itself: the reference, and the engine for GPUs."""
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
+from pairwright.nn.seq2seq import Ensemble, Stepped
+from pairwright.search.engine import RULED_OUT, Arrays
+from pairwright.storage import WEIGHTS, StoredModel
+from pairwright.tokens.vocabulary import Vocabulary
+
+
+class TorchEngine:
+    def __init__(self, network: Ensemble, vocabulary: Vocabulary) -> None:
+        self.network = network.eval()
+        self.penalty = torch.zeros(vocabulary.target_size, device=next(network.parameters()).device)
+        self.penalty[vocabulary.never_output] = RULED_OUT
+
+    @classmethod
+    def from_stored(cls, model: StoredModel, device: str, factory: NetworkFactory | None) -> "TorchEngine":
+        network = build(model.architecture, factory=factory)
+        load_weights(network, safetensors.torch.load(model.files[WEIGHTS]))
+        return cls(network.to(pick_device(device)), model.vocabulary)
+
+    @torch.no_grad()
+    def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Arrays, Arrays]:
+        return self.network.start(self._tensor(source), self._tensor(lengths))
+
+    def step(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray | None, Arrays]:
+        log_probs, state, attention = self._step(tokens, state, memory)
+        return log_probs.cpu().numpy(), None if attention is None else attention.cpu().numpy(), state
+
+    def best(self, tokens: np.ndarray, state: Arrays, memory: Arrays, k: int) -> tuple[np.ndarray, np.ndarray, Arrays]:
+        log_probs, state, _ = self._step(tokens, state, memory)
+        best, ids = log_probs.topk(min(k, log_probs.shape[-1]))
+        return best.cpu().numpy(), ids.cpu().numpy(), state
+
+    @torch.no_grad()
+    def _step(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> Stepped:
+        return self.network.step(self._tensor(tokens), tuple(state), tuple(memory), self.penalty)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.penalty.device)

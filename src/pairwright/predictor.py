@@ -1,0 +1,322 @@
+"""The object that users hold: text in, text out."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from pairwright.answers import Answer
+from pairwright.config import (
+    DEFAULT_BEAM,
+    MAX_BEAM,
+    MAX_SCORED_TOKENS,
+    LoadOptions,
+    ReadOptions,
+    check_number,
+    thread_count,
+)
+from pairwright.engines import open_engine
+from pairwright.errors import PairwrightError, needing
+from pairwright.inputs import Input, Inputs, Part, each_of
+from pairwright.outputs import combine, join_parts, make_answer, spell
+from pairwright.search.beam import beam_search
+from pairwright.search.engine import Hypothesis
+from pairwright.search.single import force, greedy_search, sample
+from pairwright.storage import FORMAT, StoredModel, claim, naming_damage, write_model
+
+if TYPE_CHECKING:
+    from pairwright.corpus import Data, Pair
+    from pairwright.evaluation import Evaluation
+
+Result = TypeVar("Result")
+CHUNK = 2048
+"""Inputs that are sorted by length together. Memory does not grow beyond them."""
+_BATCH_ROWS = 160  # sources times beams: their logits should stay in the processor's cache
+_BATCH_TOKENS = 8192
+_LEAST_ROWS_A_THREAD = 16
+
+
+class Model:
+    """A trained model. It keeps no state between calls, so threads may share it."""
+
+    def __init__(
+        self,
+        stored: StoredModel,
+        options: LoadOptions,
+        network: Callable[..., Any] | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
+        self.stored, self._vocabulary = stored, stored.vocabulary
+        self._threads, self._quiet = thread_count(options.threads), quiet
+        with naming_damage("The model"):
+            self._engine, self._precision = open_engine(stored, options, network)
+
+    @property
+    def has_attention(self) -> bool:
+        return self.stored.architecture.arch == "attention"
+
+    def predict(self, texts: Iterable[Input], *, beam: int | None = None, batch_size: int | None = None) -> list[str]:
+        """The best output for each input, in order."""
+        return [text for chunk in self.stream(_chunks(texts), beam=beam, batch_size=batch_size) for text in chunk]
+
+    def nbest(
+        self,
+        texts: Iterable[Input],
+        n: int = 3,
+        *,
+        beam: int | None = None,
+        batch_size: int | None = None,
+        attention: bool = True,
+    ) -> list[list[Answer]]:
+        """Up to `n` different outputs for each input, best first. `attention=False` skips the alignments."""
+        chunks = self.stream_nbest(_chunks(texts), n, beam=beam, batch_size=batch_size, attention=attention)
+        return [answers for chunk in chunks for answers in chunk]
+
+    def sample(
+        self,
+        texts: Iterable[Input],
+        n: int = 1,
+        *,
+        temperature: float = 1.0,
+        top_p: float = 1.0,
+        seed: int = 1,
+        batch_size: int | None = None,
+        attention: bool = False,
+    ) -> list[list[Answer]]:
+        """`n` outputs for each input, drawn at random. They depend on the seed and on the input's position."""
+        chunks = self.stream_samples(_chunks(texts), n, temperature, top_p, seed, batch_size, attention)
+        return [answers for chunk in chunks for answers in chunk]
+
+    def score(self, pairs: "Data", target: str | os.PathLike | None = None, **reading: Any) -> list[float]:
+        """The log-probability of each target, given its source. Takes all that `train` takes as data."""
+        return [total for _, total, _ in self.stream_scores(pairs, target, **reading)]
+
+    def evaluate(
+        self,
+        data: "Data",
+        target: str | os.PathLike | None = None,
+        *,
+        beam: int | None = None,
+        columns: str | None = None,
+        features: str | None = None,
+        encoding: str | None = None,
+        **rules: Any,
+    ) -> "Evaluation":
+        """Score the model's outputs. `rules` are `by_row`, `references`, `tokenize` and `lowercase`."""
+        with needing("Evaluation"):
+            from pairwright.corpus import open_corpus
+            from pairwright.evaluation import evaluate
+
+        def answer(texts: list[str]) -> list[Answer]:
+            inputs = (
+                texts if self._vocabulary.features or not corpus.has_features else [t.rsplit("\t", 1)[0] for t in texts]
+            )
+            return [answers[0] for answers in self.nbest(inputs, 1, beam=beam, attention=False)]
+
+        corpus = open_corpus(data, target, ReadOptions(columns=columns, features=features, encoding=encoding))
+        return evaluate(answer, corpus, target_tokens=self._vocabulary.target.kind, encoding=encoding, **rules)
+
+    def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
+        with claim(Path(folder), replace=overwrite):
+            self.write_into(Path(folder))
+
+    def write_into(self, folder: Path) -> None:
+        from pairwright.reports.card import model_files
+
+        write_model(self.stored, folder, model_files(self.info(), self.history))
+
+    def export(self, path: str | os.PathLike, overwrite: bool = False) -> None:
+        """Write one ONNX file that does greedy search from token ids to token ids."""
+        with needing("Export"):
+            from pairwright.export.single_file import export
+
+        export(self.stored, Path(path), overwrite)
+
+    def info(self) -> dict[str, Any]:
+        stored, vocabulary, shape = self.stored, self._vocabulary, self.stored.architecture
+        sides = zip(("source", "target"), (vocabulary.source, vocabulary.target), vocabulary.languages, strict=True)
+        return {
+            "format": FORMAT,
+            "arch": shape.arch,
+            "preset": "classic" if shape.classic else None,
+            "parameters": stored.parameters,
+            "members": shape.members,
+            "precision": self._precision,
+            "length_penalty": stored.length_penalty,
+            "network": asdict(shape),
+            **{name: {"tokens": side.kind, "size": side.size, "language": language} for name, side, language in sides},
+            "features": list(vocabulary.features),
+            **{name: dict(figures) for name, figures in stored.about.items()},
+        }
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The learning curve."""
+        return [dict(point) for point in self.stored.history]
+
+    def __repr__(self) -> str:
+        return f"<pairwright.Model {self.stored.architecture.arch}, {self.stored.parameters:,} parameters>"
+
+    def stream(
+        self, chunks: Iterable[Sequence[Input]], *, beam: int | None = None, batch_size: int | None = None
+    ) -> Iterator[list[str]]:
+        """`predict` for each chunk of inputs as it arrives."""
+        for inputs, items in self._read(chunks):
+            choices = self._search(inputs, items, 1, beam, batch_size)
+            yield [join_parts(self._vocabulary, parts, best) for parts, (best,) in zip(items, choices, strict=True)]
+
+    def stream_nbest(
+        self, chunks: Iterable[Sequence[Input]], n: int, *, beam: int | None, batch_size: int | None, attention: bool
+    ) -> Iterator[list[list[Answer]]]:
+        check_number("nbest", n, 1, MAX_BEAM)
+        for inputs, items in self._read(chunks):
+            answers = self._answers(items, self._search(inputs, items, n, beam, batch_size), attention)
+            yield [_distinct(group) for group in answers]
+
+    def stream_samples(
+        self,
+        chunks: Iterable[Sequence[Input]],
+        n: int,
+        temperature: float,
+        top_p: float,
+        seed: int,
+        batch_size: int | None,
+        attention: bool,
+    ) -> Iterator[list[list[Answer]]]:
+        check_number("sample", n, 1, MAX_BEAM)
+        check_number("temperature", temperature, 0.001, 100, whole=False)
+        check_number("top_p", top_p, 0.001, 1, whole=False)
+        check_number("seed", seed, 0, 2**32 - 1)
+        for inputs, items in self._read(chunks):
+            numbered = enumerate(items, inputs.count - len(items))
+            draws = [
+                (part, [seed, line, draw, i])
+                for line, parts in numbered
+                for draw in range(n)
+                for i, part in enumerate(parts)
+            ]
+
+            def draw_batch(indices: list[int], draws: list[tuple[Part, list[int]]] = draws) -> list[Hypothesis]:
+                sources, limits = self._sources([draws[index][0] for index in indices])
+                generators = [np.random.default_rng(draws[index][1]) for index in indices]
+                return sample(self._engine, sources, limits, generators, temperature, top_p)
+
+            drawn = iter(self._in_batches([part for part, _ in draws], 1, batch_size, draw_batch))
+            yield self._answers(
+                items, [[list(islice(drawn, len(parts))) for _ in range(n)] for parts in items], attention
+            )
+
+    def stream_scores(
+        self, pairs: "Data", target: str | os.PathLike | None = None, **reading: Any
+    ) -> Iterator[tuple["Pair", float, int]]:
+        """Each row, its log-probability, and the number of tokens that this is summed over."""
+        from pairwright.corpus import open_corpus
+
+        inputs = Inputs(self._vocabulary)
+        for rows in _chunks(open_corpus(pairs, target, ReadOptions(**reading)).rows()):
+            parts = [inputs.read((row.source, row.features), whole=True)[0] for row in rows]
+            targets = [self._vocabulary.target.encode(row.target) if row.target else [] for row in rows]
+            for row, part, ids in zip(rows, parts, targets, strict=True):
+                if max(len(part.framed), len(ids)) > MAX_SCORED_TOKENS:
+                    raise PairwrightError(f"Line {row.line} has over {MAX_SCORED_TOKENS:,} tokens to score. Split it.")
+            forced = self._force(parts, targets, attention=False)
+            for row, result, ids in zip(rows, forced, targets, strict=True):
+                yield row, result.log_probability, len(ids) + 1
+        inputs.report()
+
+    def _read(self, chunks: Iterable[Sequence[Input]]) -> Iterator[tuple[Inputs, list[list[Part]]]]:
+        inputs = Inputs(self._vocabulary)
+        for chunk in chunks:
+            yield inputs, [inputs.read(item) for item in chunk]
+        if not self._quiet:
+            inputs.report()
+
+    def _search(
+        self, inputs: Inputs, items: list[list[Part]], n: int, beam: int | None, batch_size: int | None
+    ) -> list[list[list[Hypothesis]]]:
+        """For each input, up to `n` choices of a hypothesis for each of its parts."""
+        check_number("beam", beam, 1, MAX_BEAM)
+        width, penalty = max(beam or DEFAULT_BEAM, n), self.stored.length_penalty
+        parts = [part for item in items for part in item]
+
+        def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
+            batch = [parts[index] for index in indices]
+            if width == 1:
+                return [[hypothesis] for hypothesis in greedy_search(self._engine, *self._sources(batch))]
+            spellers = [partial(spell, self._vocabulary, part) for part in batch] if n > 1 else None
+            return beam_search(
+                self._engine, *self._sources(batch), width, n=n, length_penalty=penalty, spellers=spellers
+            )
+
+        found = self._in_batches(parts, width, batch_size, search_batch)
+        inputs.stopped += sum(not hypotheses[0].ended for hypotheses in found)
+        in_order = iter(found)
+        if n == 1:
+            return [[[next(in_order)[0] for _ in item]] for item in items]
+        return [combine(list(islice(in_order, len(item))), n, penalty) for item in items]
+
+    def _answers(
+        self, items: list[list[Part]], choices: list[list[list[Hypothesis]]], attention: bool
+    ) -> list[list[Answer]]:
+        wanted = [(parts, choice) for parts, group in zip(items, choices, strict=True) for choice in group]
+        looks: Iterator[np.ndarray] | None = None
+        if attention and self.has_attention:
+            targets = [hypothesis.tokens for _, choice in wanted for hypothesis in choice]
+            forced = self._force([part for parts, _ in wanted for part in parts], targets, attention=True)
+            if all(result.attention for result in forced):
+                looks = (np.mean(result.attention, 1) for result in forced)
+        answers = (
+            make_answer(self._vocabulary, parts, choice, None if looks is None else list(islice(looks, len(parts))))
+            for parts, choice in wanted
+        )
+        return [list(islice(answers, len(group))) for group in choices]
+
+    def _force(self, parts: list[Part], targets: list[list[int]], *, attention: bool) -> list[Any]:
+        def force_batch(indices: list[int]) -> list[Any]:
+            sources = [parts[index].framed for index in indices]
+            return force(self._engine, sources, [targets[index] for index in indices], attention=attention)
+
+        return self._in_batches(parts, 1, None, force_batch)
+
+    def _sources(self, parts: list[Part]) -> tuple[list[list[int]], list[int]]:
+        return [part.framed for part in parts], [self._vocabulary.output_limit(len(part.framed)) for part in parts]
+
+    def _in_batches(
+        self, parts: list[Part], width: int, batch_size: int | None, work: Callable[[list[int]], list[Result]]
+    ) -> list[Result]:
+        """Hand `work` the indices of parts of like length, a batch a thread. Returns its results in the parts' order."""
+        check_number("batch_size", batch_size, 1, 100_000)
+        rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, -(-len(parts) * width // self._threads)))
+        size = batch_size or -(-rows // width)
+        order = sorted(range(len(parts)), key=lambda index: -len(parts[index].framed))
+        batches, start = [], 0
+        while start < len(order):
+            end = start + max(1, min(size, _BATCH_TOKENS // len(parts[order[start]].framed)))
+            batches.append(order[start:end])
+            start = end
+        if len(batches) > 1 and self._threads > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                done = list(pool.map(work, batches))
+        else:
+            done = [work(batch) for batch in batches]
+        results = dict(zip(order, (result for batch in done for result in batch), strict=True))
+        return [results[index] for index in range(len(parts))]
+
+
+def _chunks(items: Iterable[Result]) -> Iterator[list[Result]]:
+    remaining = each_of(items, "texts")
+    return iter(lambda: list(islice(remaining, CHUNK)), [])
+
+
+def _distinct(answers: list[Answer]) -> list[Answer]:
+    first: dict[str, Answer] = {}
+    for answer in answers:
+        first.setdefault(answer.text, answer)
+    return list(first.values())

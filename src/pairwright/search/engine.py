@@ -1,0 +1,50 @@
+"""All that search knows of a network."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pairwright.config import PAD
+
+Arrays = Sequence[Any]
+"""NumPy arrays or torch tensors. Search only indexes them, so they stay wherever the engine put them."""
+
+RULED_OUT = -1e4
+"""Added to the logits of tokens that are never an output."""
+
+
+class Engine(Protocol):
+    def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Arrays, Arrays]:
+        """Encode `source` [S, B]. Returns the state, each part [1, B, ...], and the memory, each part [B, ...]."""
+
+    def step(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray | None, Arrays]:
+        """After `tokens` [K, B]: log-probabilities [K, B, V], attention [B, heads, K, S] and the state [K, B, ...]."""
+
+    def best(self, tokens: np.ndarray, state: Arrays, memory: Arrays, k: int) -> tuple[np.ndarray, np.ndarray, Arrays]:
+        """`step`, returning only the log-probabilities and ids of the `k` likeliest tokens, best first. [K, B, k]"""
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]
+    """Without the end mark."""
+    log_probability: float
+    ended: bool = True
+    """False for an output that was stopped at its length limit."""
+
+    def score(self, length_penalty: float) -> float:
+        return self.log_probability / (len(self.tokens) + self.ended) ** length_penalty
+
+
+def pad(sequences: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Tokens [length, B] and lengths [B]."""
+    lengths = [len(sequence) for sequence in sequences]
+    tokens = np.full((max(lengths), len(sequences)), PAD)
+    for column, sequence in enumerate(sequences):
+        tokens[: len(sequence), column] = sequence
+    return tokens, np.array(lengths)
+
+
+def keep(columns: np.ndarray, state: Arrays, memory: Arrays) -> tuple[Arrays, Arrays]:
+    """Let finished sources leave the batch."""
+    return [part[:, columns] for part in state], [part[columns] for part in memory]

@@ -1,0 +1,111 @@
+"""Following one path a source: the likeliest token, a drawn one, or a given one."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pairwright.config import END, START
+from pairwright.search.engine import Arrays, Engine, Hypothesis, keep, pad
+
+_LOG_PROBABILITY_FLOOR = -30.0
+
+Choose = Callable[[np.ndarray, Arrays, Arrays, list[int], int], tuple[list[int], list[float], Arrays]]
+"""(last tokens, state, memory, which sources are still in the batch, step) -> (tokens, log-probabilities, state)"""
+
+
+def _follow(
+    engine: Engine, sources: Sequence[Sequence[int]], limits: Sequence[int], choose: Choose
+) -> list[Hypothesis]:
+    state, memory = engine.start(*pad(sources))
+    paths: list[list[int]] = [[] for _ in sources]
+    totals = [0.0] * len(sources)
+    active, tokens = list(range(len(sources))), [START] * len(sources)
+    for step in range(max(limits)):
+        tokens, log_probs, state = choose(np.array([tokens]), state, memory, active, step)
+        going_on = []
+        for column, (source, token, log_prob) in enumerate(zip(active, tokens, log_probs, strict=True)):
+            paths[source].append(token)
+            totals[source] += log_prob
+            if token != END and step + 1 < limits[source]:
+                going_on.append(column)
+        if not going_on:
+            break
+        if len(going_on) < len(active):
+            active, tokens = [active[column] for column in going_on], [tokens[column] for column in going_on]
+            state, memory = keep(np.array(going_on), state, memory)
+    return [
+        Hypothesis(path[:-1], total) if path[-1] == END else Hypothesis(path, total, ended=False)
+        for path, total in zip(paths, totals, strict=True)
+    ]
+
+
+def greedy_search(engine: Engine, sources: Sequence[Sequence[int]], limits: Sequence[int]) -> list[Hypothesis]:
+    def choose(
+        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Arrays]:
+        log_probs, ids, state = engine.best(tokens, state, memory, 1 if step else 2)
+        if not step:  # an output is never empty
+            empty = ids[..., :1] == END
+            log_probs, ids = (np.where(empty, part[..., 1:], part[..., :1]) for part in (log_probs, ids))
+        return ids.ravel().tolist(), log_probs.ravel().tolist(), state
+
+    return _follow(engine, sources, limits, choose)
+
+
+def sample(
+    engine: Engine,
+    sources: Sequence[Sequence[int]],
+    limits: Sequence[int],
+    generators: Sequence[np.random.Generator],
+    temperature: float,
+    top_p: float,
+) -> list[Hypothesis]:
+    """Draw from the likeliest tokens that together reach `top_p`. Each source has a generator of its own."""
+
+    def choose(
+        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Arrays]:
+        (log_probs,), _, state = engine.step(tokens, state, memory)  # [B, V]
+        logits = np.where(log_probs > -1e3, log_probs / temperature, -np.inf)
+        if not step:
+            logits[:, END] = -np.inf
+        weights = np.exp(logits - logits.max(1, keepdims=True))
+        if top_p < 1:
+            ranked = np.sort(weights)[:, ::-1]
+            mass = ranked.cumsum(1)
+            last = (mass < top_p * mass[:, -1:]).sum(1, keepdims=True)
+            weights[weights < np.take_along_axis(ranked, last, 1)] = 0
+        mass = weights.cumsum(1, dtype=np.float64)
+        draws = np.array([[generators[source].random()] for source in active])
+        ids = (mass <= draws * mass[:, -1:]).sum(1)
+        return ids.tolist(), log_probs[np.arange(len(ids)), ids].tolist(), state
+
+    return _follow(engine, sources, limits, choose)
+
+
+class Forced(NamedTuple):
+    log_probability: float
+    attention: list[np.ndarray]
+    """For each target token, end mark included, the weights [heads, S]."""
+
+
+def force(
+    engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], *, attention: bool = False
+) -> list[Forced]:
+    """The probability of given targets. A token that the model cannot write costs a large, finite amount."""
+    looks: list[list[np.ndarray]] = [[] for _ in sources]
+    expected, lengths = pad([[*target, END] for target in targets])
+
+    def choose(
+        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Arrays]:
+        (log_probs,), weights, state = engine.step(tokens, state, memory)
+        if attention and weights is not None:
+            for source, by_head in zip(active, weights[:, :, 0], strict=True):
+                looks[source].append(by_head[:, : len(sources[source])])
+        ids = expected[step, active]
+        return ids.tolist(), log_probs[np.arange(len(ids)), ids].clip(_LOG_PROBABILITY_FLOOR).tolist(), state
+
+    followed = _follow(engine, sources, lengths.tolist(), choose)
+    return [Forced(hypothesis.log_probability, look) for hypothesis, look in zip(followed, looks, strict=True)]
