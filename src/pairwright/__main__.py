@@ -1,0 +1,3 @@
+from pairwright.cli import main
+
+main()

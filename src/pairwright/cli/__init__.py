@@ -1,0 +1,79 @@
+"""The `pairwright` command. Each subcommand is a function in the module of its name, imported only when it runs."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Sequence
+
+from pairwright.errors import PairwrightError, needing
+
+_COMMANDS = {
+    "demo": "Learn English pronunciation in about a minute.",
+    "train": "Learn a model from a file of pairs, or from two parallel files.",
+    "predict": "Answer each line of a file or of standard input.",
+    "evaluate": "Score a model on pairs it has not seen.",
+    "score": "Give the log-probability of each pair, to filter a corpus.",
+    "compare": "Train the three architectures alike, and report on them.",
+    "attention": "Draw where a model looked.",
+    "info": "Describe a model.",
+    "export": "Write a model as one ONNX file.",
+    "serve": "Answer over HTTP, with a web page.",
+}
+
+started = time.monotonic()
+"""When the running command began, from which a time budget counts."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    global started
+    started = time.monotonic()
+    # Nothing here needs NumPy's own threads, and starting them slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream, errors in ((sys.stdout, "strict"), (sys.stderr, "backslashreplace")):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors=errors)
+    log, handler = logging.getLogger("pairwright"), logging.StreamHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        with needing("This command"):
+            _dispatch(sys.argv[1:] if arguments is None else list(arguments))
+        sys.stdout.flush()
+    except PairwrightError as error:
+        _fail(str(error), 1)
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    from cyclopts import App, CycloptsError, Parameter
+
+    app = App(
+        name="pairwright",
+        help="Learn a text-to-text function from example pairs.",
+        default_parameter=Parameter(negative=()),
+        help_format="plaintext",
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for position, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"pairwright.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        command = f" {arguments[0]}" if arguments[0] in _COMMANDS else ""
+        _fail(f"{str(error).strip()} See pairwright{command} --help.", 2)
+
+
+def _fail(message: str, code: int) -> None:
+    print(f"pairwright: {message}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,67 @@
+"""pairwright train"""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import pairwright
+from pairwright import cli
+from pairwright.config import ReadOptions, TrainOptions
+
+
+def train(
+    data: Path,
+    target: Path | None = None,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    dev: Path | None = None,
+    dev_target: Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    from_model: Annotated[Path | None, Parameter(name="--from")] = None,
+    config: Path | None = None,
+    reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
+    options: Annotated[TrainOptions, Parameter(name="*")] = TrainOptions(),
+) -> None:
+    """Learn a model from a file of pairs, or from two parallel files.
+
+    Parameters
+    ----------
+    data
+        A file of pairs, or the sources of two parallel files.
+    target
+        The targets of two parallel files.
+    output
+        The folder to save the model in.
+    dev
+        Development pairs, or their sources. Default: some of the data is held out.
+    dev_target
+        The targets of two parallel development files.
+    resume
+        Go on from the checkpoint in the output folder.
+    overwrite
+        Replace the model in the output folder, once the new one is ready.
+    from_model
+        A model to fine-tune.
+    config
+        A TOML file of options, named as the flags are. Flags override it.
+    """
+    model = pairwright.train(
+        data,
+        target,
+        output=output,
+        dev=dev,
+        dev_target=dev_target,
+        resume=resume,
+        overwrite=overwrite,
+        from_model=from_model,
+        started=cli.started,
+        **asdict(reading),
+        **asdict(options),
+    )
+    if not model.info()["training"]["finished"]:
+        sys.exit(130)

@@ -1,0 +1,94 @@
+"""The order in which pairs are trained on. It follows from the seed and the epoch alone, so it can be resumed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pairwright.config import END
+from pairwright.training.dataset import Dataset, subword_halves
+from pairwright.training.preparation import TrainingData
+from pairwright.training.recipe import Recipe
+
+
+class Shard(NamedTuple):
+    """Pairs of about one length, which one thread works on. A step has one or several."""
+
+    dataset: Dataset
+    rows: np.ndarray
+
+    @property
+    def target_tokens(self) -> int:
+        return int(self.dataset.lengths[self.rows, 1].sum()) - len(self.rows)
+
+
+def cut_into_shards(dataset: Dataset, rows: np.ndarray, tokens: int, pairs: int | None = None) -> list[Shard]:
+    """Group `rows` by length, keeping their order otherwise, in shards of `pairs` pairs or about `tokens` tokens."""
+    source, target = dataset.lengths[rows].T.astype(np.int64)
+    # Source lengths go up and down in turn, so that they also match where the target length changes.
+    order = np.argsort((target << 20) + np.where(target % 2, source, -source), kind="stable")
+    rows, longer = rows[order], np.maximum(source, target - 1)[order]
+    shards, start = [], 0
+    while start < len(rows):
+        size = pairs or _pairs_that_fit(tokens, longer[start : start + _pairs_that_fit(tokens, longer[start])].max())
+        shards.append(Shard(dataset, rows[start : start + size]))
+        start += size
+    return shards
+
+
+def _pairs_that_fit(tokens: int, length: int) -> int:
+    # The matrix library compiles a kernel for every new shape, so sizes are kept to a few round ones.
+    pairs = max(1, tokens / int(length))
+    unit = 8 if pairs >= 20 else 4 if pairs >= 10 else 1
+    return unit * round(pairs / unit)
+
+
+@dataclass
+class Stream:
+    """One network's steps, epoch after epoch."""
+
+    data: TrainingData
+    recipe: Recipe
+    member: int
+    epoch: int = 0
+    position: int = 0
+
+    def __post_init__(self) -> None:
+        vocabulary = self.data.vocabulary
+        if self.recipe.subword_splitting:
+            self._halves = subword_halves(vocabulary.source, vocabulary.source_size)
+        self._steps: list[list[Shard]] = []
+
+    @property
+    def epochs_done(self) -> float:
+        return self.epoch + (self.position and self.position / len(self._planned()))
+
+    def next_step(self) -> list[Shard]:
+        step = self._planned()[self.position]
+        self.position += 1
+        if self.position == len(self._steps):
+            self.epoch, self.position, self._steps = self.epoch + 1, 0, []
+        return step
+
+    def _planned(self) -> list[list[Shard]]:
+        if self._steps:
+            return self._steps
+        recipe, dataset, real = self.recipe, self.data.dataset, self.data.real_pairs
+        random = np.random.default_rng([recipe.seed, self.member, self.epoch])
+        if recipe.subword_splitting:
+            dataset = dataset.with_split_subwords(self._halves, recipe.subword_splitting, random)
+        rows = np.arange(real) if self.data.weights is None else random.choice(real, real, p=self.data.weights)
+        synthetic = real + random.permutation(len(dataset) - real)[: int(recipe.synthetic * real)]
+        rows = random.permutation(np.concatenate([rows, synthetic]))
+        pairs = recipe.batch_pairs and max(1, recipe.batch_pairs // recipe.shards)
+        shards = cut_into_shards(dataset, rows, recipe.batch_tokens // recipe.shards, pairs)
+        # With a fixed number of pairs, shards of one step must be of one length, or threads would wait on each other.
+        shards = shards if pairs else [shards[index] for index in random.permutation(len(shards))]
+        steps = [shards[start : start + recipe.shards] for start in range(0, len(shards), recipe.shards)]
+        self._steps = [steps[index] for index in random.permutation(len(steps))]
+        return self._steps
+
+
+def drop_tokens(tokens: np.ndarray, rate: float, random: np.random.Generator) -> np.ndarray:
+    """Hide a share of the real tokens behind the padding's embedding."""
+    return tokens * ((random.random(tokens.shape) >= rate) | (tokens <= END)) if rate else tokens

@@ -1,0 +1,94 @@
+"""Pairs as token ids, in one flat array."""
+
+import tempfile
+from array import array
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from pairwright.config import END, PAD, START
+from pairwright.corpus import Pair
+from pairwright.storage import naming_write_errors
+from pairwright.tokens.tokenizer import Tokenizer
+from pairwright.tokens.vocabulary import Vocabulary
+
+_TOKENS_IN_MEMORY = 4_000_000
+
+
+@dataclass(frozen=True)
+class Dataset:
+    tokens: np.ndarray
+    """Source, target, source, target, ... Each target has a start and an end mark."""
+    lengths: np.ndarray  # [pairs, 2]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        flat = self.lengths.ravel()
+        return (flat.cumsum(dtype=np.int64) - flat).reshape(-1, 2)
+
+    def padded(self, rows: np.ndarray, side: int) -> np.ndarray:
+        """[length, B]"""
+        lengths = self.lengths[rows, side]
+        positions = np.arange(lengths.max())[:, None]
+        tokens = self.tokens.take(self.starts[rows, side] + positions, mode="clip")
+        return np.where(positions < lengths, tokens, PAD).astype(np.int64)
+
+    def with_split_subwords(self, halves: np.ndarray, rate: float, random: np.random.Generator) -> "Dataset":
+        """Undo a random share of merges, so that a long run sees each word spelt in several ways."""
+        split = (random.random(len(self.tokens), np.float32) < rate) & (halves[self.tokens, 1] != PAD)
+        widths = split + 1
+        tokens = self.tokens.repeat(widths)
+        first = (widths.cumsum() - 2)[split]
+        tokens[first], tokens[first + 1] = halves[self.tokens[split]].T
+        return Dataset(tokens, np.add.reduceat(widths, self.starts.ravel()).reshape(-1, 2))
+
+
+def subword_halves(tokenizer: Tokenizer, size: int) -> np.ndarray:
+    """The two pieces that each was merged from, or padding. [size, 2]"""
+    halves = np.full((size, 2), PAD)
+    ids = tokenizer.ids
+    for piece, index in ids.items():
+        cuts = [(piece[:at], piece[at:]) for at in range(1, len(piece))]
+        if cuts := [(left, right) for left, right in cuts if left in ids and right in ids]:
+            # Earlier merges have lower ids; single characters come before any merge.
+            best = min(cuts, key=lambda cut: max(ids[part] * (len(part) > 1) for part in cut))
+            halves[index] = [ids[part] for part in best]
+    return halves
+
+
+def encode_pairs(
+    pairs: Iterable[Pair],
+    vocabulary: Vocabulary,
+    max_length: int,
+    leave_out: Callable[[str, int], None] = lambda reason, line: None,
+    scratch: Path | None = None,
+) -> Dataset:
+    """Tokenise as the pairs stream by. A large corpus goes to a nameless file in `scratch`, and is mapped from there."""
+    code = "H" if max(vocabulary.source_size, vocabulary.target_size) <= 2**16 else "I"
+    tokens, lengths = array(code), array("i")
+    encode_features = lru_cache(10_000)(lambda features: vocabulary.encode_features(features)[0])
+    with naming_write_errors(scratch or Path(tempfile.gettempdir())), tempfile.TemporaryFile(dir=scratch) as file:
+        for pair in pairs:
+            source, target = vocabulary.source.encode(pair.source), vocabulary.target.encode(pair.target)
+            features = encode_features(pair.features)
+            if len(source) + len(features) > max_length or len(target) > max_length:
+                leave_out(f"longer than {max_length} tokens, the --max-length", pair.line)
+                continue
+            source = vocabulary.frame(source, features)
+            tokens.fromlist([*source, START, *target, END])
+            lengths.fromlist([len(source), len(target) + 2])
+            if len(tokens) > _TOKENS_IN_MEMORY:
+                file.write(tokens)
+                del tokens[:]
+        flat = np.frombuffer(tokens, code)
+        if file.tell():
+            file.write(tokens)
+            file.flush()
+            flat = np.asarray(np.memmap(file, code, "r"))
+    return Dataset(flat, np.frombuffer(lengths, np.int32).reshape(-1, 2))

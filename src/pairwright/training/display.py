@@ -1,0 +1,63 @@
+"""Showing a run's progress: a bar on a terminal, plain lines elsewhere, and TensorBoard logs on request."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from pairwright.errors import needing
+from pairwright.training.trainer import Progress
+
+log = logging.getLogger("pairwright")
+
+
+def duration(seconds: float) -> str:
+    seconds = round(seconds)
+    if seconds >= 3600:
+        return f"{seconds // 3600}h{seconds % 3600 // 60:02}m"
+    return f"{seconds // 60}m{seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
+
+
+@contextmanager
+def show_progress(progress: Progress, tensorboard: str | None) -> Iterator[Callable[[], None]]:
+    """Yields the function to call after each step."""
+    began, share_before, reported, drawn = time.monotonic(), progress.share, len(progress.history), 0.0
+    with ExitStack() as stack:
+        bar = writer = None
+        if tensorboard:
+            with needing("--tensorboard"):
+                import tensorboard as _  # noqa: F401
+                from torch.utils.tensorboard import SummaryWriter
+
+            writer = stack.enter_context(SummaryWriter(tensorboard))
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+            from rich import console, progress as bars
+
+            columns = bars.BarColumn(24), bars.TextColumn("{task.description}")
+            bar = stack.enter_context(bars.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False))
+            task = bar.add_task("", total=1)
+
+        def status() -> str:
+            left = (time.monotonic() - began) * (1 - progress.share) / max(progress.share - share_before, 1e-9)
+            development = progress.history[-1]["dev_loss"] if progress.history else None
+            return (
+                f"{progress.share:4.0%}  loss {progress.loss:.2f}"
+                + ("" if development is None else f"  development {development:.2f}")
+                + f"  {progress.tokens / progress.step_seconds:,.0f} tokens/s  {duration(left)} left"
+            )
+
+        def update() -> None:
+            nonlocal reported, drawn
+            if bar and (time.monotonic() - drawn > 0.25 or progress.share >= 1):
+                drawn = time.monotonic()
+                bar.update(task, completed=progress.share, description=status(), refresh=True)
+            for point in progress.history[reported:]:
+                if not bar:
+                    log.info(status())
+                for name in ("train_loss", "dev_loss", "dev_accuracy"):
+                    if writer and point[name] is not None:
+                        writer.add_scalar(name, point[name], point["step"])
+            reported = len(progress.history)
+
+        yield update

@@ -1,0 +1,162 @@
+"""One network being trained: its gradient, its AdamW update and its averaged weights."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pairwright.config import PAD
+from pairwright.nn import Seq2Seq, noise
+from pairwright.nn.loss import output_loss
+from pairwright.training.batches import Shard, drop_tokens
+from pairwright.training.cluster import Cluster, Workers
+from pairwright.training.recipe import Recipe
+
+_MAX_GRADIENT_NORM = 1.0
+_AVERAGE_EVERY = 4
+VECTORS = ("weights", "mean", "variance", "average", "best")
+
+
+class Assessment(NamedTuple):
+    loss: float
+    """Negative log-likelihood of a target token."""
+    accuracy: float
+    """Percentage of target tokens that are the network's first choice."""
+
+
+class Learner:
+    """Holds each of `VECTORS` as one flat 32-bit tensor, so that an update is a few long passes.
+
+    The network itself is a working copy in the precision of training, which all threads read at once.
+    """
+
+    def __init__(self, network: Seq2Seq, recipe: Recipe, dtype: torch.dtype, cluster: Cluster, member: int = 0) -> None:
+        self.recipe, self.cluster, self.member = recipe, cluster, member
+        # Matrices come first, so that they start at aligned addresses.
+        self.parameters = dict(
+            sorted(network.named_parameters(), key=lambda entry: -min(entry[1].shape, default=1) * (entry[1].dim() > 1))
+        )
+        self.weights = torch.cat([p.detach().flatten() for p in self.parameters.values()]).to(cluster.device)
+        self.mean, self.variance = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        self.average = self.weights.clone() if recipe.averaging else self.weights
+        self.best, self.best_merit = self.weights.clone(), -math.inf
+        self.network, self.working = network.to(cluster.device, dtype).train(), self.weights.to(dtype)
+        for parameter, view in zip(self.parameters.values(), self.views(self.working).values(), strict=True):
+            parameter.data = view
+        self._shard_gradients = [
+            torch.zeros_like(self.working) for _ in range(cluster.rank, recipe.shards, cluster.size)
+        ]
+        self._shard_gradients = self._shard_gradients or [torch.zeros_like(self.working)]
+        self._gradient_views = [list(self.views(flat).values()) for flat in self._shard_gradients]
+        self.gradient = self._shard_gradients[0].float()
+
+    def views(self, flat: Tensor) -> dict[str, Tensor]:
+        parts = flat.split([parameter.numel() for parameter in self.parameters.values()])
+        return {name: part.view(p.shape) for (name, p), part in zip(self.parameters.items(), parts, strict=True)}
+
+    def take_step(self, shards: Sequence[Shard], step: int, learning_rate: float, workers: Workers) -> float:
+        """Returns this process's share of the mean loss. A step whose gradient is not finite changes nothing."""
+        loss, norm = self.find_gradient(shards, step, workers)
+        if not math.isfinite(norm):
+            return math.nan
+        shrink = (
+            torch.tensor(norm / _MAX_GRADIENT_NORM, device=self.cluster.device) if norm > _MAX_GRADIENT_NORM else None
+        )
+        workers.map(lambda part: self._update(part, step + 1, learning_rate, shrink), self._parts(workers))
+        return loss
+
+    def find_gradient(self, shards: Sequence[Shard], step: int, workers: Workers) -> tuple[float, float]:
+        """Set `gradient` to that of the mean loss over all `shards`. Returns the loss and the gradient's norm."""
+        tokens = sum(shard.target_tokens for shard in shards)
+        mine = range(self.cluster.rank, len(shards), self.cluster.size)
+        loss = sum(workers.map(lambda index: self._differentiate(shards[index], index, step, tokens), mine))
+
+        def gather(part: slice) -> float:
+            total, *others = (flat[part] for flat in self._shard_gradients)
+            for other in others[: max(0, len(mine) - 1)]:
+                total += other
+            gradient = self.gradient[part].copy_(total if mine else total.zero_())
+            return gradient.dot(gradient).item()
+
+        square = sum(workers.map(gather, self._parts(workers)))
+        if self.cluster.size > 1:
+            self.cluster.add_up(self.gradient)
+            square = self.gradient.dot(self.gradient).item()
+        return loss, math.sqrt(square)
+
+    def assess(self, shards: Sequence[Shard], workers: Workers) -> Assessment:
+        """Measure the averaged weights, with the true tokens fed in."""
+
+        @torch.no_grad()
+        def measure(shard: Shard) -> tuple[float, float]:
+            source, target, lengths = self._tensors(*self._arrays(shard))
+            logits, expected = self.network(source, target, lengths).flatten(0, 1), target[1:].flatten()
+            log_probs = logits.log_softmax(-1)
+            right = log_probs.gather(1, expected[:, None])[expected != PAD, 0].float()
+            return -right.sum().item(), (right >= log_probs.amax(1)[expected != PAD]).sum().item()
+
+        kept = self.weights.clone() if self.working is self.weights else self.weights
+        self.working.copy_(self.average)
+        self.network.eval()
+        try:
+            loss, right = np.sum(workers.map(measure, shards), 0) / sum(shard.target_tokens for shard in shards)
+        finally:
+            self.network.train()
+            self.working.copy_(kept)
+        return Assessment(float(loss), 100 * float(right))
+
+    def keep_if_best(self, merit: float) -> None:
+        if merit >= self.best_merit:
+            self.best_merit = merit
+            self.best.copy_(self.average)
+
+    def _differentiate(self, shard: Shard, index: int, step: int, tokens: int) -> float:
+        recipe = self.recipe
+        seed = [recipe.seed, self.member, step, index]
+        source, target, lengths = self._arrays(shard)
+        fed = target
+        if recipe.token_dropout:
+            random = np.random.default_rng(seed)
+            source, fed = (drop_tokens(side, recipe.token_dropout, random) for side in (source, target))
+        src, trg, src_lengths, expected = self._tensors(source, fed, lengths, target[1:])
+        with noise.seeded(str(seed)), torch.enable_grad():
+            features = self.network.features(src, trg, src_lengths, recipe.teacher_forcing)
+            loss = output_loss(features, self.network.decoder.output, expected, recipe.smoothing) / tokens
+        gradients = torch.autograd.grad(loss, list(self.parameters.values()), materialize_grads=True)
+        torch._foreach_copy_(self._gradient_views[index // self.cluster.size], gradients)
+        return loss.item()
+
+    def _update(self, part: slice, step: int, learning_rate: float, shrink: Tensor | None) -> None:
+        recipe, weights = self.recipe, self.weights[part]
+        # The kernel behind torch.optim.AdamW(fused=True), which takes a second to import and one thread at a time.
+        torch._fused_adamw_(
+            *([vector[part]] for vector in (self.weights, self.gradient, self.mean, self.variance)),
+            [],
+            [torch.tensor(float(step), device=weights.device)],
+            lr=learning_rate,
+            beta1=0.9,
+            beta2=recipe.second_beta,
+            weight_decay=recipe.weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+            grad_scale=shrink,
+        )
+        self.working[part].copy_(weights)
+        if recipe.averaging and (step % _AVERAGE_EVERY == 0 or step * recipe.averaging < _AVERAGE_EVERY):
+            self.average[part].lerp_(weights, min(1, _AVERAGE_EVERY / (recipe.averaging * step)))
+
+    def _parts(self, workers: Workers) -> list[slice]:
+        size = -(-len(self.weights) // (64 * workers.count)) * 64
+        return [slice(start, start + size) for start in range(0, len(self.weights), size)]
+
+    @staticmethod
+    def _arrays(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        dataset, rows = shard
+        return dataset.padded(rows, 0), dataset.padded(rows, 1), dataset.lengths[rows, 0].astype(np.int64)
+
+    def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+        return [torch.from_numpy(array).to(self.cluster.device) for array in arrays]

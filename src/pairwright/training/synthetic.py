@@ -1,0 +1,115 @@
+"""Made-up pairs that teach a model to copy: real pairs in which what both sides share is replaced on both."""
+
+import random
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
+
+from rapidfuzz.distance import LCSseq
+
+from pairwright.corpus import Pair
+from pairwright.tokens.vocabulary import Vocabulary
+
+UNSEEN = "\uffff"  # not a character, so no vocabulary has it
+_MOST_PAIRS = 20_000
+_NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_\u2e80-\U0003ffff]{3,}")
+
+
+def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> list[Pair]:
+    """None where the task does not copy."""
+    rng, sample = random.Random(seed), sample[:_MOST_PAIRS]
+    if vocabulary.shared and vocabulary.source.kind == "char":
+        return _with_new_stems(sample, rng)
+    if vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
+        return _with_new_names(sample, rng)
+    return []
+
+
+def _letter_changer(words: Sequence[str], rng: random.Random) -> Callable[[list[str], int], str]:
+    """Draws a letter that stands between the same neighbours somewhere, which mostly keeps vowels vowels."""
+    between = defaultdict(set)
+    for word in words:
+        for before, letter, after in zip(" " + word, word, word[1:] + " ", strict=False):
+            if letter != " ":
+                between[before, after].add(letter)
+    choices = {neighbours: sorted(letters) for neighbours, letters in between.items()}
+
+    def change(word: list[str], at: int) -> str:
+        neighbours = word[at - 1] if at else " ", word[at + 1] if at + 1 < len(word) else " "
+        return rng.choice(choices.get(neighbours, word[at])) if word[at] != " " else " "
+
+    return change
+
+
+def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
+    """After Anastasopoulos and Neubig 2019. The ends of a stem, which decide its affixes, are left as they are."""
+    templates = []
+    for pair in sample:
+        source, target = (unicodedata.normalize("NFD", text) for text in (pair.source, pair.target))
+        if max(len(source), len(target)) > 250:
+            continue
+        places = [
+            (block.a + offset, block.b + offset)
+            for block in LCSseq.opcodes(source, target).as_matching_blocks()
+            if block.size >= 3
+            for offset in range(block.a > 0, block.size - 2)
+        ]
+        if places:
+            templates.append((source, target, pair.features, places))
+    if len(templates) < len(sample) / 3:
+        return []
+    change = _letter_changer([source for source, *_ in templates], rng)
+    alphabet = sorted({letter for source, *_ in templates for letter in source} - {" "})
+    pairs = []
+    for source, target, features, places in islice(cycle(templates), min(_MOST_PAIRS, 20 * len(templates))):
+        new_source, new_target = list(source), list(target)
+        for source_at, target_at in places:
+            if (draw := rng.random()) < 0.6:
+                letter = (
+                    UNSEEN if draw < 0.015 else rng.choice(alphabet) if draw < 0.06 else change(new_source, source_at)
+                )
+                new_source[source_at] = new_target[target_at] = letter
+        pairs.append(Pair("".join(new_source), "".join(new_target), features))
+    return pairs
+
+
+def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
+    cased = any(pair.target != pair.target.lower() for pair in sample[:100])
+    templates = []
+    for pair in sample:
+        common = set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target))
+        if names := sorted(word for word in common if not word.islower() or (not cased and len(word) > 5)):
+            templates.append((pair, names))
+    if len(templates) < max(10, len(sample) / 500):
+        return []
+    words = sorted({word.lower() for pair in sample[:2000] for word in _NAME_OR_NUMBER.findall(" ".join(pair[:2]))})
+    words = [word for word in words if not word.isdigit()] or [UNSEEN]
+    change = _letter_changer(words, rng)
+
+    def invent(old: str) -> str:
+        if old.isdigit():
+            return "".join(
+                chr(ord(old[0]) - int(old[0]) + int(digit)) for digit in str(rng.randrange(10 ** rng.randint(1, 5)))
+            )
+        if rng.random() < 0.1:
+            return UNSEEN
+        letters = list(rng.choice(words)[: rng.randint(4, 10)])
+        for at in range(len(letters)):
+            letters[at] = UNSEEN if rng.random() < 0.02 else change(letters, at)
+        name = "".join(letters)
+        return name if old.islower() else name.upper() if old.isupper() else name.capitalize()
+
+    pairs = []
+    for pair, names in islice(cycle(templates), len(sample) // 4):
+        new = {old: invent(old) for old in names}
+        texts = [
+            _NAME_OR_NUMBER.sub(lambda word, new=new: new.get(word[0], word[0]), text)
+            for text in (pair.source, pair.target)
+        ]  # type: ignore[misc]
+        if rng.random() < 0.1:  # as an emoji would stand
+            pair = rng.choice(sample)
+            texts = [f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}"]
+        pairs.append(Pair(texts[0], texts[1], pair.features))
+    return pairs

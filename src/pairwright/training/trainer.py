@@ -1,0 +1,136 @@
+"""The training loop."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+from pairwright.nn import Ensemble
+from pairwright.training.batches import Stream, cut_into_shards
+from pairwright.training.cluster import Cluster, Workers
+from pairwright.training.learner import Learner
+from pairwright.training.preparation import TrainingData
+from pairwright.training.recipe import Recipe
+
+_ASSESSMENTS = 10
+_DIVERGED_LOSS = 100.0  # guessing among a million tokens costs 14
+_DIVERGED_STEPS = 10
+
+
+@dataclass
+class Progress:
+    """How far a run has come."""
+
+    share: float = 0
+    steps: int = 0
+    pairs: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    step_seconds: float = 0
+    loss: float = 0
+    """A running mean."""
+    bad_steps: int = 0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def diverged(self) -> bool:
+        return self.bad_steps >= _DIVERGED_STEPS or (self.share >= 1 and self.bad_steps > 0)
+
+
+class Trainer:
+    def __init__(
+        self, network: Ensemble, data: TrainingData, recipe: Recipe, dtype: torch.dtype, cluster: Cluster
+    ) -> None:
+        self.data, self.recipe, self.cluster = data, recipe, cluster
+        self.learners = [Learner(member, recipe, dtype, cluster, i) for i, member in enumerate(network.members)]
+        self.streams = [Stream(data, recipe, member) for member in range(len(self.learners))]
+        self.progress = Progress()
+        development = data.development_dataset
+        shards = cut_into_shards(development, np.arange(len(development)), 1024)
+        self._development = shards[::2] + shards[1::2]  # long and short ones for every thread
+
+    def run(
+        self,
+        workers: Workers,
+        started: float,
+        reserve: float,
+        after_step: Callable[[], None],
+        should_stop: Callable[[], bool],
+    ) -> None:
+        """Train until the budget is spent, less `reserve` seconds. `started` is when the command began."""
+        progress, recipe = self.progress, self.recipe
+        origin, first_step, share_before = started - progress.seconds, time.monotonic(), progress.share
+        # However slow the start was, a quarter of the time goes to training.
+        window = recipe.seconds and max(
+            origin + recipe.seconds - reserve - first_step, recipe.seconds * (1 - share_before) / 4, 1e-3
+        )
+        stop = False
+        while progress.share < 1 and not stop and not progress.diverged:
+            before = time.monotonic()
+            loss = self._take_step(workers)
+            now = time.monotonic()
+            progress.step_seconds += now - before
+            progress.seconds = now - origin
+            if window:
+                share = share_before + (1 - share_before) * (now - first_step) / window
+            else:
+                share = min(stream.epochs_done for stream in self.streams) / (recipe.epochs or 1)
+            # All processes go by the first one's clock, and stop when any is told to.
+            loss, share, stops = self.cluster.combine([loss, share * (self.cluster.rank == 0), should_stop()])
+            progress.share, stop = min(1, share), stops > 0
+            if loss < _DIVERGED_LOSS:
+                progress.loss += (loss - progress.loss) / min(progress.steps, 50)
+            progress.bad_steps = 0 if loss < _DIVERGED_LOSS else progress.bad_steps + 1
+            if not progress.bad_steps:
+                if int(progress.share * _ASSESSMENTS) > len(progress.history):
+                    self._assess(workers)
+                after_step()
+
+    def _take_step(self, workers: Workers) -> float:
+        progress = self.progress
+        learning_rate = self.recipe.learning_rate_at(progress.share, progress.steps)
+        jobs = [(learner, stream.next_step()) for learner, stream in zip(self.learners, self.streams, strict=True)]
+        # Threads take a member each where steps are not split, and otherwise a shard each.
+        by_member = self.recipe.shards == 1 and self.cluster.size == 1 and len(jobs) > 1
+        outer, inner = (workers, Workers()) if by_member else (Workers(), workers)
+        losses = outer.map(lambda job: job[0].take_step(job[1], progress.steps, learning_rate, inner), jobs)
+        progress.steps += 1
+        progress.pairs += sum(len(shard.rows) for _, shards in jobs for shard in shards)
+        progress.tokens += sum(shard.target_tokens for _, shards in jobs for shard in shards)
+        return sum(losses) / len(losses)
+
+    def _assess(self, workers: Workers) -> None:
+        progress = self.progress
+        results = [learner.assess(self._development, workers) for learner in self.learners if self._development]
+        for learner, (loss, accuracy) in zip(self.learners, results, strict=False):
+            # Later weights win unless they are clearly worse: a small development set is noisy.
+            noise = 1 / math.sqrt(len(self.data.development))
+            merit = -math.log(max(loss, 1e-9)) if self.data.vocabulary.sentences else -math.log(100.5 - accuracy)
+            learner.keep_if_best(merit + 5 * noise * progress.share * (not self.data.vocabulary.sentences))
+        if not results:
+            for learner in self.learners:
+                learner.keep_if_best(0)
+        progress.history.append(
+            {
+                "step": progress.steps,
+                "epoch": round(self.streams[0].epochs_done, 3),
+                "seconds": round(progress.seconds, 2),
+                "train_loss": round(progress.loss, 4),
+                "dev_loss": round(fmean(result.loss for result in results), 4) if results else None,
+                "dev_accuracy": round(fmean(result.accuracy for result in results), 3) if results else None,
+            }
+        )
+
+    def best_weights(self) -> dict[str, torch.Tensor]:
+        """By the names that an `Ensemble` gives them. A run that was stopped early gives its latest."""
+        latest = self.progress.share < 1 and not self.progress.diverged
+        return {
+            f"members.{learner.member}.{name}": view.cpu().clone()
+            for learner in self.learners
+            for name, view in learner.views(learner.average if latest else learner.best).items()
+        }
