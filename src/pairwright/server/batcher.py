@@ -5,6 +5,7 @@ Nothing waits for a batch to fill: a batch is whatever arrived while the model w
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("pairwright")
 
+THREAD_NAME = "pairwright-lane"
 TEXT_WORK = 10  # what a text costs however short it is, in characters
 SMALL_WORK = 6_000  # about 16 sentences at the usual beam
 BATCH_WORK = 100_000  # about 256
@@ -61,7 +63,7 @@ class Lane:
     def __init__(self) -> None:
         self.admitted_work = 0
         self._waiting: list[Piece] = []
-        self._thread = ThreadPoolExecutor(1, "pairwright")
+        self._thread = ThreadPoolExecutor(1, THREAD_NAME)
         self._driver: asyncio.Task[None] | None = None
 
     async def answer(self, search: Search, texts: list[str], work: int) -> Answers:
@@ -116,6 +118,7 @@ class Batcher:
         self._options = options
         self._small, self._large = Lane(), Lane()
         self.requests = 0
+        log.addFilter(_not_a_notice_about_a_request)
 
     async def answer(self, search: Search, texts: list[str], client_left: Callable[[], Awaitable[bool]]) -> Answers:
         work = self._checked_work(search, texts)
@@ -127,13 +130,16 @@ class Batcher:
             raise HTTPException(503, "The server's queue is full. Try again shortly.", {"Retry-After": "1"})
         self.requests += 1
         lane.admitted_work += work
+        answers: Answers = []
         try:
-            answers: Answers = []
             for piece_texts, piece_work in _pieces(search, texts):
                 if answers and await client_left():
                     raise HTTPException(408, "The client left before the answer was ready.")
                 answers += await lane.answer(search, piece_texts, piece_work)
             return answers
+        except HTTPException as error:  # the model counts lines from the start of the piece
+            error.detail = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + len(answers)), error.detail)
+            raise
         finally:
             self.requests -= 1
             lane.admitted_work -= work
@@ -157,6 +163,11 @@ class Batcher:
                 f"{MAX_ATTENTION:,}. Send fewer or shorter texts, or leave attention out.",
             )
         return work
+
+
+def _not_a_notice_about_a_request(record: logging.LogRecord) -> bool:
+    """The model's notices quote unseen words, which would put clients' text in the log, a line for each request."""
+    return record.levelno >= logging.ERROR or not str(record.threadName).startswith(THREAD_NAME)
 
 
 def _pieces(search: Search, texts: list[str]) -> Iterator[tuple[list[str], int]]:

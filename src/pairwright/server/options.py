@@ -12,12 +12,11 @@ class ServeOptions:
     """Who may ask, and for how much."""
 
     languages: tuple[str, ...] = ()
-    """Language codes for LibreTranslate clients: de:en, or NAME=de:en for each of several models. Default: those
-    found in training."""
+    """For LibreTranslate clients: de:en, or NAME=de:en for each of several models. Replaces the model's own."""
     allow_origin: tuple[str, ...] = ()
-    """A site whose pages may call the server, such as https://example.org, or * for all. Default: none."""
+    """A site whose pages may call the server, such as https://example.org, or * for all."""
     allow_host: tuple[str, ...] = ()
-    """A name that the server may be reached by, as through a proxy, or * for all. Default: localhost."""
+    """A name besides localhost that the server may be reached by, as through a proxy, or * for all."""
     max_body: int = 1_000_000
     """Most bytes in a request."""
     max_items: int = 10_000

@@ -70,7 +70,9 @@ async function refresh() {
     others.forEach((input, index) => outputs.set(input, answers[index][0].text));
     show(inputs, line, choices, "");
   } catch (error) {
-    if (!signal.aborted) show([], -1, [], error.message);
+    // The model's own advice is to type a tab, which here would move the focus.
+    const untagged = /^Line \d+ has no (known )?tags/.test(error.message);
+    if (!signal.aborted) show([], -1, [], untagged ? "This model needs tags that it knows. Fill in Tags." : error.message);
   }
 }
 
@@ -91,6 +93,7 @@ function show(inputs, line, choices, error) {
     ),
   );
   $("alternatives").replaceChildren(...rows);
+  $("map").dir = RIGHT_TO_LEFT.test(inputs[line]) ? "rtl" : "ltr";
   $("which-line").textContent = inputs.filter(Boolean).length > 1 ? `for line ${line + 1}` : "";
   $("alternatives-field").hidden = $("attention-field").hidden = !chosen;
   $("error").textContent = error;
@@ -107,7 +110,10 @@ function showMap(map) {
     return;
   }
   $("map-note").textContent = "Each row shows where in the input the model looked to write that part of the answer.";
-  const label = (token, scope) => element("th", { scope }, element("bdi", { textContent: token.trim() || "␣" }));
+  const label = (token, scope) => {
+    const text = token.trim() || "␣";
+    return element("th", { scope }, element("bdi", { textContent: text, className: text.length > 2 ? "long" : "" }));
+  };
   const rows = map.target.map((token, row) => {
     const cells = map.weights[row].map((weight, column) => {
       const cell = element("td", { title: `${map.source[column]} → ${token}: ${percent(weight)}` });
@@ -118,8 +124,6 @@ function showMap(map) {
   });
   const head = element("tr", {}, element("td"), ...map.source.map((token) => label(token, "col")));
   const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
-  table.classList.toggle("long-labels", map.source.some((token) => [...token].length > 2));
-  $("map").dir = RIGHT_TO_LEFT.test(map.source.join("")) ? "rtl" : "ltr";
   $("map").replaceChildren(table);
 }
 

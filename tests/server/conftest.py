@@ -1,0 +1,93 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from pairwright.answers import Answer, AttentionMap
+from pairwright.errors import PairwrightError
+from pairwright.server import create_app
+from pairwright.server.listener import http_server, listen
+
+
+class Shouter:
+    """A scripted model: upper case, then `mark`, then one ! more for each lower rank.
+
+    A call with a text that starts with "hold" lasts until `release` is set; "refuse" and "crash" make it fail.
+    """
+
+    def __init__(self, source=None, target=None, *, mark="", features=(), has_attention=True):
+        self.languages, self.mark, self.features, self.has_attention = (source, target), mark, features, has_attention
+        self.calls = []
+        self.holding, self.release = threading.Event(), threading.Event()
+
+    def info(self):
+        source, target = ({"language": language} for language in self.languages)
+        return {"arch": "gru", "parameters": 1234, "source": source, "target": target, "features": list(self.features)}
+
+    def nbest(self, texts, n=3, *, beam=None, attention=True):
+        self.calls.append(texts)
+        if any(text.startswith("hold") for text in texts):
+            self.holding.set()
+            assert self.release.wait(20)
+        if "refuse" in texts:
+            raise PairwrightError(f"Line {texts.index('refuse') + 1} has no tags.")
+        if "crash" in texts:
+            raise RuntimeError("private detail")
+        return [[self._answer(text, rank, attention) for rank in range(n)] for text in texts]
+
+    def _answer(self, text, rank, attention):
+        output = text.upper() + self.mark + "!" * rank
+        if not attention:
+            return Answer(output, -1.0 - rank, 0.5 / (rank + 1))
+        source, target = text.split(), output.split()
+        weights = [[float(i == j) for i in range(len(source))] for j in range(len(target))]
+        alignment = [(i, i) for i in range(len(source))]
+        return Answer(output, -1.0 - rank, 0.5 / (rank + 1), alignment, AttentionMap(source, target, weights))
+
+
+def _until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.002)
+
+
+@pytest.fixture
+def until():
+    return _until
+
+
+@pytest.fixture
+def shouter():
+    return Shouter
+
+
+@pytest.fixture
+def background():
+    with ThreadPoolExecutor(16) as pool:
+        yield pool.submit
+
+
+@pytest.fixture
+def serve():
+    """Starts a real server on a free loopback port, and gives a client of it with `.url`, `.server` and `.batcher`."""
+    with ExitStack() as stack:
+
+        def start(models=None, *, wrap=lambda app: app, **options):
+            app = create_app(models or Shouter("de", "en"), **options)
+            server, listener = http_server(wrap(app)), stack.enter_context(listen("127.0.0.1", 0))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+            thread.start()
+            stack.callback(thread.join, 20)
+            stack.callback(setattr, server, "should_exit", True)
+            _until(lambda: server.started)
+            # Loading certificates, which plain HTTP never needs, would take longer than most tests.
+            client = stack.enter_context(httpx.Client(base_url=url, trust_env=False, verify=False, timeout=20))
+            client.url, client.server, client.batcher = url, server, app.state.batcher
+            return client
+
+        yield start
