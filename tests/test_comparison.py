@@ -57,6 +57,7 @@ def test_command_leaves_out_test_pairs_that_were_trained_on(run, tmp_path):
     ("options", "cause"),
     [
         ({"output": "taken"}, "already holds attention"),
+        ({"output": "taken", "overwrite": True}, "not a model"),
         ({"output": "file"}, "is a file"),
         ({"test": PAIRS[:5]}, "Every pair"),
         ({"test": "missing.tsv"}, "missing.tsv"),
@@ -64,13 +65,14 @@ def test_command_leaves_out_test_pairs_that_were_trained_on(run, tmp_path):
         ({"test_target": "file"}, "needs --test"),
         ({"arch": "gru"}, "every architecture"),
         ({"tokenize": "spm"}, "--tokenize"),
-        ({"resume": True}, "no option resume"),
+        ({"resume": True}, "resume"),
     ],
 )
 def test_mistakes_are_refused_before_any_training(tmp_path, monkeypatch, options, cause):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(training, "train", lambda *_, **__: pytest.fail("trained"))
     (tmp_path / "taken" / "attention").mkdir(parents=True)
+    (tmp_path / "taken" / "attention" / "notes.txt").touch()
     (tmp_path / "file").touch()
     with pytest.raises(PairwrightError, match=cause):
         compare(PAIRS, **{"output": "new"} | options)

@@ -1,20 +1,21 @@
 """Train the three architectures on one split and one budget, and report on them side by side."""
 
 import logging
-import os
 import time
 from dataclasses import asdict, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pairwright.config import Arch, ReadOptions, TrainOptions, take_options
+from pairwright.config import Arch, ReadOptions, TrainOptions, refuse_unknown, take_options
 from pairwright.corpus import Corpus, Data, open_corpus
-from pairwright.errors import PairwrightError
+from pairwright.errors import PairwrightError, needing
 from pairwright.evaluation import Cases, PathLike, evaluate_cases, make_cases, read_cases
 from pairwright.metrics import canonical, check_tokenizer
 from pairwright.reports.pages import comparison_page
 from pairwright.reports.render import write
 from pairwright.reports.results import Comparison, Entry
+from pairwright.storage import claim
 
 if TYPE_CHECKING:
     from pairwright.predictor import Model
@@ -58,16 +59,25 @@ def compare(
     from pairwright import training
 
     if (given := test if test is not None else dev) is not None:
-        scored = open_corpus(given, test_target if test is not None else dev_target, reading)
+        targets = test_target if test is not None else dev_target
+        alike = (targets is None) == (target is None) and isinstance(given, PathLike) == isinstance(data, PathLike)
+        scored = open_corpus(given, targets, reading if alike else ReadOptions(encoding=reading.encoding))
         cases, notes = _unseen(scored, corpus)
     else:
-        pairs = training.held_out(data, target, **asdict(reading), seed=recipes["lstm"].seed)
-        if not pairs:
+        held = training.held_out(data, target, **asdict(reading), seed=recipes["lstm"].seed)
+        if not held:
             raise PairwrightError(f"{corpus.name} has too few pairs to hold any out. Give others with --test.")
-        cases, notes = make_cases(corpus.name, pairs, grouping=not corpus.parallel), []
+        cases, notes = make_cases(corpus.name, held, grouping=not corpus.parallel), []
         notes.append(f"Scores are on {len(cases.items):,} items held out of {corpus.name}, which no model trained on.")
     if test is None:
         notes.append("These pairs also guided the training, so a separate test set (--test) may score lower.")
+
+    for arch in recipes:
+        with claim(folder / arch, replace=overwrite):
+            pass  # the last model's folder is known to be usable before the first is trained
+
+    with needing("Training"):
+        import_module("pairwright.training.run")  # or the first model would pay for importing torch out of its time
 
     entries: dict[str, Entry] = {}
     epochs = recipes["lstm"].epochs
@@ -96,8 +106,7 @@ def _recipes(options: dict[str, Any]) -> dict[Arch, TrainOptions]:
         raise PairwrightError("compare trains every architecture; leave out `arch`.")
     scoring, layers = options.pop("attention", None), options.pop("layers", None)
     shared = take_options(TrainOptions, options)
-    if options:
-        raise PairwrightError(f"compare has no option {', '.join(options)}. See `pairwright compare --help`.")
+    refuse_unknown(options)
     return {
         arch: replace(
             shared,
@@ -119,7 +128,7 @@ def _check_folder(folder: Path, overwrite: bool) -> None:
 
 
 def _repeatable(data: Any) -> Any:
-    return data if data is None or isinstance(data, str | os.PathLike) else list(data)
+    return data if data is None or isinstance(data, PathLike) else list(data)
 
 
 def _unseen(scored: Corpus, corpus: Corpus) -> tuple[Cases, list[str]]:

@@ -19,6 +19,8 @@ PathLike = str | os.PathLike
 class Predicts(Protocol):
     def predict(self, texts: list[str], *, beam: int | None) -> list[str]: ...
 
+    def info(self) -> dict[str, Any]: ...
+
 
 @dataclass(frozen=True)
 class Case:
@@ -164,7 +166,8 @@ class Evaluation:
                 raise PairwrightError("The two evaluations have different inputs. Evaluate both on the same data.")
             outputs = other.outputs
         elif isinstance(other, Predicts):
-            outputs = other.predict([case.input for case in self.cases.items], beam=beam)
+            tagged = other.info()["features"]
+            outputs = other.predict([case.input if tagged else case.source for case in self.cases.items], beam=beam)
         else:
             outputs = self.cases.read_outputs(other, encoding)
         # Scored afresh, so that both sides have the same references and rules.

@@ -39,3 +39,8 @@ def test_a_report_never_replaces_the_test_set(run, reverse_folder, pairs):
     before = pairs.read_bytes()
     result = run("evaluate", reverse_folder, pairs, "--report", pairs)
     assert (result.code, result.out, pairs.read_bytes()) == (1, "", before)
+
+
+def test_tags_are_kept_from_a_model_that_was_trained_without_them(reverse_model):
+    result = reverse_model.evaluate([(word, word[::-1], "V;PST") for word in WORDS])
+    assert result.against(reverse_model).second.outputs == reverse_model.predict(WORDS)

@@ -91,3 +91,8 @@ def test_marked_pieces_spell_both_texts_and_the_unmarked_ones_agree(output, refe
     *sides, _ = analysis.difference(Scorer([[reference]], target_tokens=tokens), output, [reference])
     assert ["".join(piece.text for piece in side) for side in sides] == [reference, output]
     assert len({"".join(piece.text for piece in side if not piece.differs).replace(" ", "") for side in sides}) == 1
+
+
+def test_phrases_too_short_for_bleu_are_broken_down_by_chrf(tmp_path):
+    evaluation_report(evaluated([("Geh weg", "Go away", "Go away", 0.5)], "word"), tmp_path / "r.html")
+    assert 'aria-label="chrF by source length' in (tmp_path / "r.html").read_text("utf-8")

@@ -24,7 +24,7 @@ def evaluate(
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     report: Path | None = None,
     against: Path | None = None,
-    references: Annotated[tuple[Path, ...], Parameter(negative=())] = (),
+    references: tuple[Path, ...] = (),
     by_row: bool = False,
     tokenize: Tokenize | None = None,
     lowercase: bool = False,

@@ -2,10 +2,11 @@
 
 import io
 import logging
+import math
 import os
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from pairwright.answers import Answer, AttentionMap
 from pairwright.errors import PairwrightError
@@ -41,9 +42,7 @@ def attention_map(model: Attends, text: str, *, beam: int | None = None) -> "Att
         raise PairwrightError(f"The text is over {MAX_CHARACTERS:,} characters, too long to draw. Give one sentence.")
     answer = model.nbest([text], 1, beam=beam)[0][0]
     grid = answer.attention
-    if grid is None or not (grid.source and grid.target):
-        raise PairwrightError("The model wrote nothing for this text, so there is no map. Try another.")
-    if max(len(grid.source), len(grid.target)) > MAX_TOKENS:
+    if grid is None or max(len(grid.source), len(grid.target)) > MAX_TOKENS:
         raise PairwrightError(f"The text or its answer is over {MAX_TOKENS} tokens, too long to draw. Give less.")
     return AttentionPicture(text, answer.text, grid)
 
@@ -59,15 +58,15 @@ class AttentionPicture:
     def save(self, path: str | os.PathLike) -> None:
         """Write PNG, SVG or HTML, as the name's ending says."""
         path = check_output(path, *SUFFIXES)
-        write(path, {".png": self.png, ".svg": self.svg, ".html": self.html}[path.suffix.lower()]())
+        write(path, getattr(self, path.suffix[1:].lower())())
 
     def svg(self) -> str:
         """Labels stay text, drawn with the viewer's fonts."""
         source, target = self._labels()
         missing = find_fonts("".join(source + target)).missing
         note = _font_note(missing, "may show as boxes")
-        slanted = max(map(_width, source)) > CELL
-        reach = 0.72 * max(map(_width, source)) if slanted else 0
+        slanted = _slanted(source)
+        reach = 0.72 * max(map(_width, source)) if any(slanted) else 0
         left, top = 44 + max(map(_width, target)), 50 + round(reach)
         right, bottom = left + CELL * len(source), top + CELL * len(target)
         return render(
@@ -75,12 +74,13 @@ class AttentionPicture:
             source=source,
             target=target,
             weights=self.attention.weights,
+            peak=self._peak(),
             note=note,
             slanted=slanted,
             cell=CELL,
             ink=INK,
             box={"left": left, "top": top, "right": right, "bottom": bottom},
-            width=round(max(right + max(reach, 16), left + 200, 6 * len(note) + 20)),
+            width=round(max(right + max(reach, 16), left + 220, 6 * len(note) + 20)),
             height=bottom + (64 if note else 44),
         )
 
@@ -99,24 +99,26 @@ class AttentionPicture:
         families, missing = find_fonts("".join(source + target))
         spelt = {ord(character): f"[{_code_point(character)}]" for character in missing}
         source, target = ([label.translate(spelt) for label in side] for side in (source, target))
-        literal = {"parse_math": False, "usetex": False, "fontfamily": families, "fontsize": 10}
-        slant = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if max(map(_width, source)) > CELL else {}
+        literal: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": families, "fontsize": 10}
 
         columns, rows, inches = len(source), len(target), 0.28
         figure = Figure(figsize=(columns * inches, rows * inches))
         axes = figure.add_axes((0, 0, 1, 1))
         shades = LinearSegmentedColormap.from_list("attention", ["white", INK])
-        mesh = axes.pcolormesh(self.attention.weights, cmap=shades, vmin=0, vmax=1)
+        mesh = axes.pcolormesh(self.attention.weights, cmap=shades, vmin=0, vmax=self._peak())
         axes.invert_yaxis()
         axes.tick_params(labeltop=True, labelbottom=False, length=0)
-        axes.set_xticks([n + 0.5 for n in range(columns)], source, **literal, **slant)
+        axes.set_xticks([n + 0.5 for n in range(columns)], source, **literal)
+        for text, slanted in zip(axes.get_xticklabels(), _slanted(source), strict=True):
+            if slanted:
+                text.set(rotation=45, ha="left", rotation_mode="anchor")
         axes.set_yticks([n + 0.5 for n in range(rows)], target, **literal)
         axes.xaxis.set_label_position("top")
         axes.set_xlabel("Source", color="#666")
         axes.set_ylabel("Output", color="#666")
         axes.spines[:].set_color("#bbb")
-        key = axes.inset_axes((0, rows + 0.6, 5, 0.35), transform=axes.transData)
-        figure.colorbar(mesh, cax=key, orientation="horizontal", ticks=[0, 1])
+        key = axes.inset_axes((0, rows + 0.6, 5.5, 0.35), transform=axes.transData)
+        figure.colorbar(mesh, cax=key, orientation="horizontal", ticks=[0, self._peak()], format="%g")
         key.set_xlabel("Share of attention", color="#666", labelpad=-8, fontsize=8)
         if note := _font_note(missing, "are shown by number"):
             axes.text(0, rows + 2.5, note, color="#a33", fontsize=8)
@@ -124,6 +126,10 @@ class AttentionPicture:
         dpi = min(150, 4800 / (inches * max(columns, rows)))
         figure.savefig(picture, format="png", dpi=dpi, bbox_inches="tight", facecolor="white")
         return picture.getvalue()
+
+    def _peak(self) -> float:
+        """The top of the colour scale. A mean over heads is often too flat to read against 1."""
+        return min(1.0, math.ceil(10 * max(0.1, *map(max, self.attention.weights))) / 10)
 
     def _labels(self) -> tuple[list[str], list[str]]:
         return [*map(label, self.attention.source)], [*map(label, self.attention.target)]
@@ -147,6 +153,12 @@ def _width(text: str) -> int:
     """Pixels enough for the text at size 13, in whichever font the viewer has."""
     spacing = (character for character in text if unicodedata.category(character) != "Mn")
     return sum(13 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW" else 9 for c in spacing)
+
+
+def _slanted(labels: list[str]) -> list[bool]:
+    """Which column labels lean. The last, an end mark, has room to lean alone beside upright letters."""
+    crowded = any(_width(text) > CELL for text in labels[:-1])
+    return [crowded or _width(text) > CELL for text in labels]
 
 
 def _font_note(missing: set[str], effect: str) -> str:

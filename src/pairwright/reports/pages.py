@@ -23,7 +23,7 @@ CONFIDENCE_SHARES = (0.2, 0.4, 0.6, 0.8)
 
 
 def evaluation_report(
-    result: Evaluation | Contrast, path: str | os.PathLike, *, name: str = "Model", other_name: str = "Other"
+    result: Evaluation | Contrast, path: str | os.PathLike, *, name: str = "model", other_name: str = "other"
 ) -> None:
     """Write the page for `model.evaluate(...)`, or for `model.evaluate(...).against(other)`."""
     path = check_output(path, ".html")
@@ -91,9 +91,13 @@ def _by_confidence(evaluation: Evaluation) -> dict[str, Any] | None:
 def _breakdown(systems: Mapping[str, Evaluation], bands: Sequence[analysis.Band], title: str) -> dict[str, Any]:
     """Each system's main score in each band, as numbers and as a chart."""
     first = next(iter(systems.values()))
+    values = {name: [it.scores.subset(band.items).values for band in bands] for name, it in systems.items()}
     metric = first.main_metric
-    scores = {name: [it.scores.subset(band.items).values[metric] for band in bands] for name, it in systems.items()}
-    series = [Series(name, enumerate(values)) for name, values in scores.items()]
+    # BLEU is 0 for a band of outputs under four words, however right they are.
+    if metric == "bleu" and not all(band["bleu"] for system in values.values() for band in system):
+        metric = "chrf"
+    scores = {name: [band[metric] for band in system] for name, system in values.items()}
+    series = [Series(name, enumerate(points)) for name, points in scores.items()]
     chart = line_chart(series, title, first.labels[metric], [band.label for band in bands])
     return {"title": title, "metric": first.labels[metric], "bands": bands, "scores": scores, "chart": chart}
 

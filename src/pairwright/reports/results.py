@@ -41,6 +41,7 @@ class Comparison:
         return {
             arch: {
                 "Parameters": f"{entry.info['parameters']:,}",
+                "Networks": f"{entry.info['members']}",
                 "Seconds": f"{entry.info['training']['seconds']:,.0f}",
                 "Epochs": f"{entry.info['training']['epochs']:,.1f}",
                 "Pairs/s": f"{entry.info['training']['pairs_per_second']:,.0f}",
