@@ -12,7 +12,7 @@ from pairwright.server import api, libretranslate, pages
 from pairwright.server.batcher import Batcher
 from pairwright.server.catalogue import Catalogue
 from pairwright.server.guard import Guard
-from pairwright.server.messages import reply
+from pairwright.server.messages import DirectRoute, reply
 from pairwright.server.options import ServeOptions
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI
     catalogue = Catalogue(models if isinstance(models, Mapping) else {"model": models}, settings.languages)
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="Pairwright", version=version("pairwright"), docs_url=None, redoc_url=None)
+    app.router.route_class = DirectRoute
     app.state.batcher = batcher = Batcher(settings)
     api.add_routes(app, catalogue, batcher, settings)
     libretranslate.add_routes(app, catalogue, batcher, settings)

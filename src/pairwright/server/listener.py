@@ -1,6 +1,7 @@
 """Listening on a port until told to stop."""
 
 import errno
+import gc
 import logging
 import socket
 from contextlib import suppress
@@ -44,6 +45,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     if not address.is_loopback:
         log.warning("Anyone who can reach this machine can use the models: the server has no passwords and no TLS.")
     shown = "localhost" if address.is_unspecified else f"[{host}]" if address.version == 6 else host
+    gc.freeze()  # or full collections would walk every loaded module, and stall all requests meanwhile
     with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
         log.info("Serving at http://%s:%d/ (API reference at /docs). Ctrl-C stops.", shown, port)
         http_server(app).run([listener])

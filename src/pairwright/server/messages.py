@@ -1,10 +1,11 @@
 """Reading requests and writing replies, with little work for each: a model call can take under a millisecond."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
@@ -18,6 +19,13 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 class Error(BaseModel):
     error: str
+
+
+class DirectRoute(APIRoute):
+    """A `documented` route takes the request and gives the response, so it can skip FastAPI's argument handling."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint if self.openapi_extra else super().get_route_handler()
 
 
 def reply(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
