@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 Row = dict[str, Any]  # column heading -> value
+Rows = dict[str, Callable[[], Row]]  # name -> how to measure it
 T = TypeVar("T")
 PAIRWRIGHT = (sys.executable, "-m", "pairwright")
 
@@ -175,8 +177,8 @@ def report(
         start = time.perf_counter()
         try:
             row = measure()
-        except CommandFailed as error:
-            print(f"{name} failed: {error}", file=sys.stderr)
+        except Exception:  # the rows after it are still worth having
+            print(f"{name} failed: {traceback.format_exc()}", file=sys.stderr)
             failed.append(name)
             continue
         write_lines(files[name], [json.dumps({"row": row, "machine": machine(), "date": time.strftime("%F %R")})])

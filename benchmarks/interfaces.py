@@ -13,7 +13,21 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from common import PAIRWRIGHT, Row, T, in_child, info, parser, read_cells, read_lines, report, run, train, write_lines
+from common import (
+    PAIRWRIGHT,
+    Row,
+    Rows,
+    T,
+    in_child,
+    info,
+    parser,
+    read_cells,
+    read_lines,
+    report,
+    run,
+    train,
+    write_lines,
+)
 
 LONG_LINE_WORDS = 130  # about 200 subword tokens
 
@@ -94,7 +108,7 @@ def trained(args: Namespace, name: str) -> Path:
 def commands(args: Namespace, name: str) -> Row:
     folder = trained(args, name)
     inputs = read_lines(folder / "inputs.txt")
-    lines = {
+    lines: dict[str, list[object]] = {
         "info": ["info", "model"],
         "predict": ["predict", "model", "inputs.txt"],
         "predict --nbest": ["predict", "model", "inputs.txt", "--nbest", 3, "--format", "jsonl"],
@@ -142,7 +156,7 @@ def python_calls(args: Namespace, name: str) -> Row:
 def time_python_training(folder: Path, seconds: int) -> Row:
     import pairwright
 
-    pairs, start = [tuple(pair) for pair in read_cells(folder / "train.tsv")], time.perf_counter()
+    pairs, start = [(source, target) for source, target in read_cells(folder / "train.tsv")], time.perf_counter()
     model = pairwright.train(pairs, time=f"{seconds}s")
     steps = model.info()["training"]["step_seconds"]
     return {"Pairs": len(pairs), "Budget, s": seconds, "Seconds": time.perf_counter() - start, "In steps, s": steps}
@@ -176,7 +190,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--limit", type=int, help="predict only so many inputs, for a quick trial")
     args = options.parse_args()
-    rows = {}
+    rows: Rows = {}
     for prefix, measure in {"train": training, "commands": commands, "python": python_calls}.items():
         rows |= {f"{prefix}-{name}": partial(measure, args, name) for name in CASES}
     for prefix, measure in {"list-train": python_training, "from": fine_tune, "compare": compare}.items():

@@ -78,9 +78,8 @@ def french_words(args: Namespace) -> tuple[list[str], list[str]]:
 def sentences(args: Namespace, beam: int, singly: bool) -> Row:
     sources, references = (side[: ONE_AT_A_TIME if singly else None] for side in test2016(args))
     theirs = OpenNMT(args).time_prediction(args.peer_steps, sources, beam, "1" if singly else "64,256")
-    return compared(
-        in_child(time_ours, args.sentences, sources, beam, singly), "OpenNMT-py", theirs, references, "BLEU"
-    )
+    ours = in_child(time_ours, args.sentences, sources, beam, singly)
+    return compared(ours, "OpenNMT-py", theirs, references, "BLEU")
 
 
 def words(args: Namespace) -> Row:

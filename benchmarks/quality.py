@@ -1,4 +1,4 @@
-"""Scores of models trained with no option but the budget, beside the published ones. All rows take about 5 hours."""
+"""Scores of models trained with no option but the budget, beside the published ones. All rows take over 3 hours."""
 
 import json
 import zlib
@@ -35,7 +35,7 @@ class Task(NamedTuple):
 def split_tatoeba(args: Namespace, source_column: int) -> dict[str, list[Path]]:
     """Hold back a thirtieth each for dev and test, by source sentence, so that no scored source is trained on."""
     parts: dict[str, list[str]] = {"train": [], "dev": [], "test": []}
-    for line in read_lines(args.data / "tatoeba/cmn.txt"):
+    for line in filter(None, read_lines(args.data / "tatoeba/cmn.txt")):
         lot = zlib.crc32(line.split("\t")[source_column].encode()) % 30
         parts[{0: "dev", 1: "test"}.get(lot, "train")].append(line)
     folder = args.work / f"tatoeba-{source_column + 1}"
@@ -94,9 +94,8 @@ def measure(args: Namespace, name: str, task: Task) -> Row:
         budget = args.time or task.budget
         finished = train(model, *task.training, *task.train_options.split(), *(["--time", budget] if budget else []))
         write_lines(record, [json.dumps({"Budget": budget or "none", "Seconds": round(finished.seconds)})])
-    scores = json.loads(
-        run(*PAIRWRIGHT, "evaluate", model, *task.scoring, *task.evaluate_options.split(), "--json").out
-    )
+    evaluated = run(*PAIRWRIGHT, "evaluate", model, *task.scoring, *task.evaluate_options.split(), "--json")
+    scores = json.loads(evaluated.out)
     score = {BLEU: scores["bleu"], ACCURACY: scores["accuracy"], WORD_ERROR: 100 - scores["accuracy"]}[task.metric]
     about = info(model)
     return {

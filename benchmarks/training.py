@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from common import Row, absolute, in_child, info, parallel, parser, read_lines, report, run, train
+from common import Row, Rows, absolute, in_child, info, parallel, parser, read_lines, report, run, train
 from peers import OpenNMT, Yoyodyne, plain_torch_training
 from peers.clocks import fastest
 
 AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 OUTSIDE_STEPS = 8  # seconds added to our budget, which also has to cover starting and saving
-LEXICON_SIZES = ("--embedding", 128, "--hidden", 400, "--layers", 1)  # about as many parameters as Yoyodyne's
+LEXICON_SIZES = ("--embedding", 128, "--hidden", 384, "--layers", 1)  # about as many parameters as Yoyodyne's
 
 
 def matrix_peak(precision: str) -> float:
@@ -62,7 +62,7 @@ class Training:
         return about["training"] | {"parameters": about["parameters"], "megabytes": finished.megabytes}
 
     def sentences(self, size: int, avx2: bool) -> dict[str, Any]:
-        sizes = ("--embedding", size, "--hidden", size, "--layers", 1, "--vocab", 4000, "--no-shared-vocabulary")
+        sizes = ("--embedding", size, "--hidden", size, "--layers", 1, "--vocab", 4000, "--shared-vocabulary=false")
         precision = ("--precision", "float32") if avx2 else ()
         ours = self.ours(*self.multi30k, *sizes, "--batch-tokens", 1100, *precision, env=AVX2 if avx2 else {})
         return ours | {"gflops": in_child(flops_per_second, self.model, self.multi30k[0]) / 1e9}
@@ -126,7 +126,7 @@ def main() -> None:
     options.add_argument("--model", type=absolute, help="a 3-minute Multi30k model; saves `overhead` from training one")
     args = options.parse_args()
     bench = Training(args)
-    rows = {
+    rows: Rows = {
         "opennmt-256": partial(bench.opennmt, 256, False),
         "busy-core": bench.busy_core,
         "opennmt-512": partial(bench.opennmt, 512, False),

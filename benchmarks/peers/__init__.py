@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
@@ -100,9 +101,9 @@ class Yoyodyne:
     def time_prediction(self, training_seconds: int, words: list[str], batch_sizes: str) -> dict[str, Any]:
         source, checkpoint = write_lines(self.folder / "input.tsv", words), self.folder / "model.ckpt"
         if not checkpoint.exists():
-            limit = ("--trainer.max_time", f"00:00:00:{training_seconds}")
+            limit = ("--trainer.max_time", time.strftime("00:%H:%M:%S", time.gmtime(training_seconds)))
             run(self.bin / "yoyodyne", "fit", *self.config, *self.files, *limit, env=ENVIRONMENT, cwd=self.folder)
-        options = (*self.config, "--ckpt_path", checkpoint, "--data.predict", source, "--data.target_col", 0)
-        options += ("--prediction.path", "output.txt")
+        files = ("--ckpt_path", checkpoint, "--data.predict", source, "--prediction.path", "output.txt")
+        options = (*self.config, *files, "--data.target_col", 0)
         result = timed(self.bin / "python", "time_yoyodyne.py", "predict", batch_sizes, *options, cwd=self.folder)
         return result | {"outputs": read_lines(self.folder / "output.txt")}
