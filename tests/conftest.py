@@ -2,10 +2,17 @@ import random
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
 import pairwright
 from pairwright.cli import main
+from pairwright.config import Architecture
+from pairwright.corpus import Pair
+from pairwright.nn.build import build
+from pairwright.tokens.tokenizer import Tokenizer
+from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.training.finish import assemble
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,3 +60,42 @@ def run(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+VARIANTS = {
+    "lstm": {"arch": "lstm", "encoder_layers": 2, "decoder_layers": 2},
+    "gru": {"arch": "gru"},
+    "attention": {"arch": "attention"},
+    "deep-copy": {"arch": "attention", "encoder_layers": 2, "decoder_layers": 2, "copy": True},
+    "monotonic": {"arch": "attention", "attention": "monotonic", "decoder_layers": 2, "copy": True, "members": 2},
+    "additive": {"arch": "attention", "attention": "additive", "copy": True, "embedding": 12},
+    "ensemble": {"arch": "attention", "members": 2},
+    "classic-lstm": {"arch": "lstm", "classic": True, "encoder_layers": 2, "decoder_layers": 2},
+    "classic-gru": {"arch": "gru", "classic": True},
+    "classic-attention": {"arch": "attention", "classic": True, "attention": "additive"},
+}
+
+
+@pytest.fixture(params=VARIANTS)
+def variant(request):
+    """Each kind of network, with 20 tokens a side."""
+    defaults = {"classic": False, "source_size": 20, "target_size": 20, "embedding": 16, "hidden": 16}
+    return Architecture(**defaults | VARIANTS[request.param])
+
+
+@pytest.fixture
+def random_network(variant):
+    """With weights large enough that every part of it matters."""
+    torch.manual_seed(0)
+    network = build(variant).eval()
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    return network
+
+
+@pytest.fixture
+def random_model(variant, random_network):
+    """The stored form of `random_network`, over the letters a to p."""
+    letters = Tokenizer("char", tuple("abcdefghijklmnop"))
+    vocabulary = Vocabulary(letters, letters, shared=variant.copy, start_mark=variant.classic, length_ratio=0.5)
+    return assemble(random_network, variant, vocabulary, [Pair("abcdefgh", "ponmlkji"), Pair("ijklmnop", "hgfedcba")])

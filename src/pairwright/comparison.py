@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwright.config import Arch, ReadOptions, TrainOptions, refuse_unknown, take_options
-from pairwright.corpus import Corpus, Data, open_corpus
+from pairwright.corpus import Corpus, Data, open_alike, open_corpus
 from pairwright.errors import PairwrightError, needing
 from pairwright.evaluation import Cases, PathLike, evaluate_cases, make_cases, read_cases
 from pairwright.metrics import canonical, check_tokenizer
@@ -60,9 +60,7 @@ def compare(
 
     if (given := test if test is not None else dev) is not None:
         targets = test_target if test is not None else dev_target
-        alike = (targets is None) == (target is None) and isinstance(given, PathLike) == isinstance(data, PathLike)
-        scored = open_corpus(given, targets, reading if alike else ReadOptions(encoding=reading.encoding))
-        cases, notes = _unseen(scored, corpus)
+        cases, notes = _unseen(open_alike(given, targets, corpus, reading), corpus)
     else:
         held = training.held_out(data, target, **asdict(reading), seed=recipes["lstm"].seed)
         if not held:
@@ -133,8 +131,6 @@ def _repeatable(data: Any) -> Any:
 
 def _unseen(scored: Corpus, corpus: Corpus) -> tuple[Cases, list[str]]:
     """The cases of `scored` that no pair of the training corpus answers, and the notes that say so."""
-    if scored.has_features != corpus.has_features:
-        raise PairwrightError(f"Only one of {corpus.name} and {scored.name} has features. Give both the same columns.")
     cases = read_cases(scored)
     owners: dict[tuple[str, str, str], list[int]] = {}
     for case in cases.items:

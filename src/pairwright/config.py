@@ -18,7 +18,7 @@ DEFAULT_BEAM = 5
 PAD, UNKNOWN, START, END = RESERVED = range(4)
 
 Arch = Literal["attention", "gru", "lstm"]
-AttentionKind = Literal["dot", "additive"]
+AttentionKind = Literal["dot", "monotonic", "additive"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 TokenKind = Literal["subword", "word", "char", "symbol"]
 TokenChoice = Literal["auto", "subword", "word", "char", "symbol"]
@@ -57,7 +57,7 @@ class TrainOptions:
     layers: int | None = None
     """Recurrent layers in the encoder and in the decoder."""
     attention: AttentionKind | None = None
-    """How attention scores a source position. Default: dot, or additive with the classic preset."""
+    """How attention scores a source position. Default: dot for sentences, monotonic for words, additive if classic."""
     ensemble: int | None = None
     """Number of networks that answer together. They share the time."""
     vocab: int | None = None
@@ -110,6 +110,8 @@ class TrainOptions:
             raise PairwrightError("This model has one layer; --layers suits lstm and the tuned attention model.")
         if self.attention and self.arch != "attention":
             raise PairwrightError(f"--attention needs --arch attention, not {self.arch}.")
+        if self.preset and self.attention == "monotonic":
+            raise PairwrightError("--attention monotonic needs the tuned model; drop --preset.")
         if self.preset and self.shared_vocabulary:
             raise PairwrightError("The classic models have a vocabulary for each side; drop --shared-vocabulary.")
 
@@ -180,7 +182,7 @@ class Architecture:
 def check_number(name: str, value: object, low: float, high: float, *, whole: bool = True) -> None:
     if value is None:
         return
-    if isinstance(value, bool) or not isinstance(value, int if whole else (int, float)) or not low <= value <= high:  # type: ignore[operator]
+    if isinstance(value, bool) or not isinstance(value, int if whole else (int, float)) or not low <= value <= high:
         kind = "a whole number" if whole else "a number"
         raise PairwrightError(f"--{name.replace('_', '-')} must be {kind} from {low:,} to {high:,}, not {value!r}.")
 

@@ -1,6 +1,7 @@
 """Users' inputs, checked and turned into what the encoder reads."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -29,6 +30,10 @@ def each_of(items: Iterable[Any], what: str) -> Iterator[Any]:
     if isinstance(items, str | bytes):
         raise PairwrightError(f"Expected a list of {what}, not one string. Put it in brackets.")
     return iter(items)
+
+
+def _shown(item: str) -> str:
+    return f"U+{ord(item):04X}" if len(item) == 1 and unicodedata.combining(item) else repr(item[:20])
 
 
 @dataclass
@@ -71,7 +76,7 @@ class Inputs:
         unit = {"word": "word", "symbol": "symbol"}.get(self.vocabulary.source.kind, "character")
         for counts, what in ((self.unseen, unit), (self.unknown_tags, "tag")):
             if total := counts.total():
-                examples = " ".join(repr(item[:20]) for item, _ in counts.most_common(8))
+                examples = " ".join(_shown(item) for item, _ in counts.most_common(8))
                 log.warning(f"{total:,} {what}{'s' * (total > 1)} in the input never seen in training: {examples}")
         if self.stopped:
             log.warning(f"Outputs stopped at the length limit for their input: {self.stopped:,}")

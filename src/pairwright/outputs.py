@@ -63,7 +63,7 @@ def make_answer(
     if looks is None:
         return Answer(text, log_probability, confidence)
     alignment: set[tuple[int, int]] = set()
-    blocks, source_labels, target_labels = [], [], []
+    blocks, source_labels, target_labels = [], list[str](), list[str]()
     source_offset = target_offset = 0
     for part, hypothesis, weights in zip(parts, hypotheses, looks, strict=True):
         sources = vocabulary.source.spell(part.source.ids, part.source.unknown)

@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,10 +22,9 @@ from pairwright.config import (
 from pairwright.engines import open_engine
 from pairwright.errors import PairwrightError, needing
 from pairwright.inputs import Input, Inputs, Part, each_of
-from pairwright.outputs import combine, join_parts, make_answer, spell
-from pairwright.search.beam import beam_search
+from pairwright.outputs import combine, join_parts, make_answer
+from pairwright.runner import Runner
 from pairwright.search.engine import Hypothesis
-from pairwright.search.single import force, greedy_search, sample
 from pairwright.storage import FORMAT, StoredModel, claim, naming_damage, write_model
 
 if TYPE_CHECKING:
@@ -37,9 +34,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 CHUNK = 2048
 """Inputs that are sorted by length together. Memory does not grow beyond them."""
-_BATCH_ROWS = 160  # sources times beams: their logits should stay in the processor's cache
-_BATCH_TOKENS = 8192
-_LEAST_ROWS_A_THREAD = 16
 
 
 class Model:
@@ -54,9 +48,10 @@ class Model:
         quiet: bool = False,
     ) -> None:
         self.stored, self._vocabulary = stored, stored.vocabulary
-        self._threads, self._quiet = thread_count(options.threads), quiet
+        self._quiet = quiet
         with naming_damage("The model"):
-            self._engine, self._precision = open_engine(stored, options, network)
+            engine, self._precision = open_engine(stored, options, network)
+        self._runner = Runner(engine, stored.vocabulary, thread_count(options.threads))
 
     @property
     def has_attention(self) -> bool:
@@ -195,23 +190,16 @@ class Model:
         check_number("top_p", top_p, 0.001, 1, whole=False)
         check_number("seed", seed, 0, 2**32 - 1)
         for inputs, items in self._read(chunks):
-            numbered = enumerate(items, inputs.count - len(items))
             draws = [
-                (part, [seed, line, draw, i])
-                for line, parts in numbered
+                (part, [seed, line, draw, place])
+                for line, parts in enumerate(items, inputs.count - len(items))
                 for draw in range(n)
-                for i, part in enumerate(parts)
+                for place, part in enumerate(parts)
             ]
-
-            def draw_batch(indices: list[int], draws: list[tuple[Part, list[int]]] = draws) -> list[Hypothesis]:
-                sources, limits = self._sources([draws[index][0] for index in indices])
-                generators = [np.random.default_rng(draws[index][1]) for index in indices]
-                return sample(self._engine, sources, limits, generators, temperature, top_p)
-
-            drawn = iter(self._in_batches([part for part, _ in draws], 1, batch_size, draw_batch))
-            yield self._answers(
-                items, [[list(islice(drawn, len(parts))) for _ in range(n)] for parts in items], attention
-            )
+            repeated, seeds = [part for part, _ in draws], [part_seed for _, part_seed in draws]
+            drawn = iter(self._runner.sample(repeated, seeds, temperature, top_p, batch_size))
+            choices = [[list(islice(drawn, len(parts))) for _ in range(n)] for parts in items]
+            yield self._answers(items, choices, attention)
 
     def stream_scores(
         self, pairs: "Data", target: str | os.PathLike | None = None, **reading: Any
@@ -226,7 +214,7 @@ class Model:
             for row, part, ids in zip(rows, parts, targets, strict=True):
                 if max(len(part.framed), len(ids)) > MAX_SCORED_TOKENS:
                     raise PairwrightError(f"Line {row.line} has over {MAX_SCORED_TOKENS:,} tokens to score. Split it.")
-            forced = self._force(parts, targets, attention=False)
+            forced = self._runner.force(parts, targets, attention=False)
             for row, result, ids in zip(rows, forced, targets, strict=True):
                 yield row, result.log_probability, len(ids) + 1
         inputs.report()
@@ -245,17 +233,7 @@ class Model:
         check_number("beam", beam, 1, MAX_BEAM)
         width, penalty = max(beam or DEFAULT_BEAM, n), self.stored.length_penalty
         parts = [part for item in items for part in item]
-
-        def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
-            batch = [parts[index] for index in indices]
-            if width == 1:
-                return [[hypothesis] for hypothesis in greedy_search(self._engine, *self._sources(batch))]
-            spellers = [partial(spell, self._vocabulary, part) for part in batch] if n > 1 else None
-            return beam_search(
-                self._engine, *self._sources(batch), width, n=n, length_penalty=penalty, spellers=spellers
-            )
-
-        found = self._in_batches(parts, width, batch_size, search_batch)
+        found = self._runner.search(parts, width, n, penalty, batch_size)
         inputs.stopped += sum(not hypotheses[0].ended for hypotheses in found)
         in_order = iter(found)
         if n == 1:
@@ -269,7 +247,7 @@ class Model:
         looks: Iterator[np.ndarray] | None = None
         if attention and self.has_attention:
             targets = [hypothesis.tokens for _, choice in wanted for hypothesis in choice]
-            forced = self._force([part for parts, _ in wanted for part in parts], targets, attention=True)
+            forced = self._runner.force([part for parts, _ in wanted for part in parts], targets, attention=True)
             if all(result.attention for result in forced):
                 looks = (np.mean(result.attention, 1) for result in forced)
         answers = (
@@ -277,37 +255,6 @@ class Model:
             for parts, choice in wanted
         )
         return [list(islice(answers, len(group))) for group in choices]
-
-    def _force(self, parts: list[Part], targets: list[list[int]], *, attention: bool) -> list[Any]:
-        def force_batch(indices: list[int]) -> list[Any]:
-            sources = [parts[index].framed for index in indices]
-            return force(self._engine, sources, [targets[index] for index in indices], attention=attention)
-
-        return self._in_batches(parts, 1, None, force_batch)
-
-    def _sources(self, parts: list[Part]) -> tuple[list[list[int]], list[int]]:
-        return [part.framed for part in parts], [self._vocabulary.output_limit(len(part.framed)) for part in parts]
-
-    def _in_batches(
-        self, parts: list[Part], width: int, batch_size: int | None, work: Callable[[list[int]], list[Result]]
-    ) -> list[Result]:
-        """Hand `work` the indices of parts of like length, a batch a thread. Returns its results in the parts' order."""
-        check_number("batch_size", batch_size, 1, 100_000)
-        rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, -(-len(parts) * width // self._threads)))
-        size = batch_size or -(-rows // width)
-        order = sorted(range(len(parts)), key=lambda index: -len(parts[index].framed))
-        batches, start = [], 0
-        while start < len(order):
-            end = start + max(1, min(size, _BATCH_TOKENS // len(parts[order[start]].framed)))
-            batches.append(order[start:end])
-            start = end
-        if len(batches) > 1 and self._threads > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                done = list(pool.map(work, batches))
-        else:
-            done = [work(batch) for batch in batches]
-        results = dict(zip(order, (result for batch in done for result in batch), strict=True))
-        return [results[index] for index in range(len(parts))]
 
 
 def _chunks(items: Iterable[Result]) -> Iterator[list[Result]]:

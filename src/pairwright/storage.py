@@ -49,6 +49,8 @@ def read_model(folder: Path) -> StoredModel:
     with naming_damage(f"The model in {folder}"):
         description = json.loads(read_plain_file(folder / DESCRIPTION))
         check_format(description["format"], f"The model in {folder}")
+    # From here on, a value out of range is the model's fault and not the user's.
+    with naming_damage(f"The model in {folder}", passing=()):
         if description.pop("checksum") != _checksum(_canonical(description)):
             raise ValueError(f"{DESCRIPTION} has been changed")
         files = {}
@@ -172,16 +174,16 @@ def check_format(version: int, what: str) -> None:
 
 
 @contextmanager
-def naming_damage(what: str) -> Iterator[None]:
+def naming_damage(what: str, passing: tuple[type[Exception], ...] = (PairwrightError, ImportError)) -> Iterator[None]:
     """Parsers and runtimes raise errors of many kinds on bad bytes. To the user they all mean the same."""
     try:
         yield
-    except (PairwrightError, ImportError):
+    except passing:
         raise
     except OSError as error:
         raise PairwrightError(f"{what} cannot be read: {error}.") from error
     except Exception as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip().rstrip(".")[:300]
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip(" .-\n")[:300]
         raise PairwrightError(f"{what} is damaged or inconsistent: {cause}. Copy or train it again.") from error
 
 
@@ -202,12 +204,13 @@ def _check_consistent(model: StoredModel) -> None:
         raise ValueError("its weights do not fit its network")
     if not shape.custom and not {ENCODER, STEP} <= model.files.keys():
         raise ValueError("it has no graphs")
-    try:
-        check_number("length penalty", model.length_penalty, 0, 10, whole=False)
-        check_number("length ratio", vocabulary.length_ratio, 0, 10_000, whole=False)
-        check_number("longest source", vocabulary.longest_source, 1, 10_000)
-    except PairwrightError as error:
-        raise ValueError(str(error).removeprefix("--")) from None
+    if not {"data", "training", "development"} <= model.about.keys():
+        raise ValueError("it does not say how it was trained")
+    if vocabulary.shared and vocabulary.source.pieces != vocabulary.target.pieces:
+        raise ValueError("the two sides of its shared vocabulary differ")
+    check_number("length penalty", model.length_penalty, 0, 10, whole=False)
+    check_number("length ratio", vocabulary.length_ratio, 0, 10_000, whole=False)
+    check_number("longest source", vocabulary.longest_source, 1, 10_000)
     for tokenizer in (vocabulary.source, vocabulary.target):
         tokenizer.join(tokenizer.spell(range(tokenizer.size)))
         tokenizer.encode("a")

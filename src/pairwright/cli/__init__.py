@@ -5,8 +5,13 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pairwright.errors import PairwrightError, needing
+
+if TYPE_CHECKING:
+    from cyclopts import App, ArgumentCollection
 
 _COMMANDS = {
     "demo": "Learn English pronunciation in about a minute.",
@@ -60,10 +65,11 @@ def _dispatch(arguments: list[str]) -> None:
     app = App(
         name="pairwright",
         help="Learn a text-to-text function from example pairs.",
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(negative_iterable=()),
         help_format="plaintext",
         result_action="return_value",
         suppress_keyboard_interrupt=False,
+        config=_apply_config_file,
     )
     for position, (name, summary) in enumerate(_COMMANDS.items()):
         app.command(f"pairwright.cli.{name}:{name}", name=name, help=summary, sort_key=position)
@@ -72,6 +78,21 @@ def _dispatch(arguments: list[str]) -> None:
     except CycloptsError as error:
         command = f" {arguments[0]}" if arguments[0] in _COMMANDS else ""
         _fail(f"{str(error).strip()} See pairwright{command} --help.", 2)
+
+
+def _apply_config_file(app: "App", commands: tuple[str, ...], arguments: "ArgumentCollection") -> None:
+    """Take what the command line leaves open from the file that --config names."""
+    for path in [token.value for argument in arguments if argument.name == "--config" for token in argument.tokens]:
+        import tomllib
+
+        from cyclopts.config import Dict
+
+        try:
+            options = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        except ValueError as error:
+            raise PairwrightError(f"{path} is not TOML in UTF-8: {error}.") from None
+        options = {name.replace("_", "-"): value for name, value in options.items()}
+        Dict(options, use_commands_as_keys=False, source=path)(app, commands, arguments)
 
 
 def _fail(message: str, code: int) -> None:

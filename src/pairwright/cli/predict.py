@@ -103,16 +103,11 @@ def _text_line(number: int, answers: list[Answer]) -> str:
 
 
 def _json_line(number: int, answers: list[Answer]) -> str:
-    entries = [
-        {
-            "text": answer.text,
-            "log_probability": round(answer.log_probability, 5),
-            "confidence": round(answer.confidence, 5),
-        }
-        | {"alignment": pairs for pairs in _pharaoh(answer)}
-        for answer in answers
-    ]
-    return json.dumps({"id": number, "answers": entries}, ensure_ascii=False)
+    def entry(answer: Answer) -> dict[str, object]:
+        figures = {name: round(getattr(answer, name), 5) for name in ("log_probability", "confidence")}
+        return {"text": answer.text, **figures, **dict(zip(["alignment"], _pharaoh(answer), strict=False))}
+
+    return json.dumps({"id": number, "answers": list(map(entry, answers))}, ensure_ascii=False)
 
 
 def _moses_lines(number: int, answers: list[Answer]) -> str:
@@ -137,7 +132,8 @@ def _as_available(lines: Iterator[str]) -> Iterator[list[str]]:
         try:
             for line in lines:
                 with changed:
-                    changed.wait_for(lambda: len(arrived) < CHUNK and size < MAX_LINE_BYTES)
+                    while len(arrived) >= CHUNK or size >= MAX_LINE_BYTES:
+                        changed.wait()
                     arrived.append(line)
                     size += len(line)
                     changed.notify()

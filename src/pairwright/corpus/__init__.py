@@ -13,10 +13,11 @@ from pairwright.corpus.structured import read_json_lines, read_workbook
 from pairwright.corpus.tmx import read_tmx
 from pairwright.errors import PairwrightError
 
-__all__ = ["Corpus", "Data", "Pair", "open_corpus", "read_lines"]
+__all__ = ["Corpus", "Data", "Pair", "open_alike", "open_corpus", "read_lines"]
 
 Data = PathLike | Iterable[tuple[str, str] | tuple[str, str, str]]
 
+_GIVEN = "the given pairs"
 _TEXT_READERS = {
     "tsv": read_tsv,
     "csv": read_csv,
@@ -97,13 +98,13 @@ class Corpus:
         return lines + [f"  {entry}" for entry in self._unusable.describe() + self._remarks.describe()]
 
 
-def open_corpus(data: Data, target: PathLike | None = None, options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
+def open_corpus(data: Data, target: PathLike | None = None, options: ReadOptions = ReadOptions()) -> Corpus:
     """Open a file of pairs, two parallel files, or an iterable of (source, target[, features])."""
     paths = [path for path in (data, target) if isinstance(path, str | os.PathLike)]
     if target is not None and len(paths) < 2:
         raise PairwrightError("A target goes with a source file: give two file names, or zip(sources, targets) alone.")
     if not isinstance(data, str | os.PathLike):
-        return Corpus("the given pairs", read_items(data, options))
+        return Corpus(_GIVEN, read_items(data, options))
     files = [File(path, options.encoding) for path in paths]
     if target is None and files[0].suffix in _BINARY_READERS:
         return Corpus(files[0].name, _BINARY_READERS[files[0].suffix](files[0], options))
@@ -117,3 +118,12 @@ def open_corpus(data: Data, target: PathLike | None = None, options: ReadOptions
     if target is None:
         return Corpus(files[0].name, _TEXT_READERS.get(files[0].suffix, read_tsv)(files[0], options))
     return Corpus(" and ".join(file.name for file in files), read_parallel(files, options), parallel=True)
+
+
+def open_alike(data: Data, target: PathLike | None, corpus: Corpus, options: ReadOptions) -> Corpus:
+    """Open a development or test set for `corpus`. Its choice of columns holds only for data of the same kind."""
+    alike = (target is not None) == corpus.parallel and isinstance(data, str | os.PathLike) == (corpus.name != _GIVEN)
+    other = open_corpus(data, target, options if alike else ReadOptions(encoding=options.encoding))
+    if other.has_features != corpus.has_features:
+        raise PairwrightError(f"Only one of {corpus.name} and {other.name} has features. Give both the same columns.")
+    return other

@@ -89,8 +89,8 @@ def export(model: StoredModel, path: Path, overwrite: bool) -> None:
             ratio=repr(float(model.vocabulary.length_ratio)),
             first_state=", ".join(f"encoder_{name}" for name in state),
             final_state=", ".join(f"final_{name}" for name in state),
-            state_in=", ".join(f"float[1, batch, ?] step_{name}" for name in state),
-            state_out=", ".join(f"float[1, batch, ?] step_next_{name}" for name in state),
+            state_in=", ".join(f"float[] step_{name}" for name in state),
+            state_out=", ".join(f"float[] step_next_{name}" for name in state),
             memory="\n".join(f"step_{name} = Identity(encoder_{name})" for name in carried if name not in state),
         )
     )

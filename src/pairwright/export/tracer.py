@@ -22,12 +22,15 @@ _SAME = {
     "add": "Add",
     "sub": "Sub",
     "mul": "Mul",
+    "div": "Div",
+    "ge": "GreaterOrEqual",
+    "clamp": "Clip",
     "matmul": "MatMul",
     "tanh": "Tanh",
     "sigmoid": "Sigmoid",
     "log": "Log",
 }
-_NO_EFFECT = {"dropout", "contiguous"}
+_NO_EFFECT = {"dropout", "contiguous", "type_as"}
 # Where each of ONNX's gates is in torch's order.
 _GATE_ORDER = {"GRU": [1, 0, 2], "LSTM": [0, 3, 1, 2]}
 
@@ -89,8 +92,8 @@ class Tracer(TorchFunctionMode):
             return helper.make_tensor_value_info(name, kind, shapes.get(name, [None] * tensor.dim()))
 
         nodes = self.nodes + [helper.make_node("Identity", [self.name(t)], [name]) for name, t in outputs.items()]
-        declared = ([declare(*entry) for entry in side.items()] for side in (self.inputs, outputs))
-        graph = helper.make_graph(nodes, "pairwright", *declared, self.constants)  # type: ignore[call-arg]
+        taken, given = ([declare(*entry) for entry in side.items()] for side in (self.inputs, outputs))
+        graph = helper.make_graph(nodes, "pairwright", taken, given, self.constants)
         opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid("com.microsoft", 1)] * bool(self.ranges)
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
 
@@ -122,9 +125,11 @@ class Tracer(TorchFunctionMode):
         )
         return [self._flatten(self.node("Transpose", outputs, perm=[0, 2, 1, 3]), 2), *state]
 
-    def _padding(self, src: Tensor, lengths: Tensor) -> str:
-        positions = self.node("Range", 0, self.node("Gather", self.node("Shape", src), 0), 1)
-        return self.node("GreaterOrEqual", self._unsqueeze(positions, 1), lengths)
+    def _positions(self, x: Tensor, axis: int) -> str:
+        return self.node("Range", 0, self.node("Gather", self.node("Shape", x), axis), 1)
+
+    def _sum(self, x: Tensor, axis: int, *, keepdim: bool) -> str:
+        return self.node("ReduceSum", x, [axis], keepdims=keepdim)
 
     def _embedding(self, tokens: Tensor, weight: Tensor, *_: Any, **__: Any) -> str:
         return self.node("Gather", weight, tokens)

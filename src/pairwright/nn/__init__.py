@@ -4,7 +4,7 @@ Shapes use one set of letters: S source length, T target length, B batch, K beam
 search), E embedding size, H hidden size, C size of an encoder output, V target vocabulary.
 """
 
-from pairwright.nn.attention import AdditiveAttention, Attention, DotProductAttention
+from pairwright.nn.attention import AdditiveAttention, Attention, DotProductAttention, MonotonicAttention
 from pairwright.nn.decoders import AttentionDecoder, Decoder, GRUDecoder, LSTMDecoder, ParallelAttentionDecoder
 from pairwright.nn.encoders import AttentionEncoder, GRUEncoder, LSTMEncoder
 from pairwright.nn.seq2seq import Ensemble, Seq2Seq
@@ -21,6 +21,7 @@ __all__ = [
     "GRUEncoder",
     "LSTMDecoder",
     "LSTMEncoder",
+    "MonotonicAttention",
     "ParallelAttentionDecoder",
     "Seq2Seq",
 ]

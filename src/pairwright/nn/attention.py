@@ -1,7 +1,12 @@
 """Attention: a weighted mean of the encoder's outputs, with weights that depend on the decoder's state."""
 
+from itertools import accumulate
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pairwright.nn.layers import positions, widen
 
 Memory = tuple[Tensor, ...]
 """What the decoder keeps of the source. Every tensor has the batch first, and is shared by all beams."""
@@ -51,16 +56,66 @@ class DotProductAttention(Attention):
     def prepare(self, outputs: Tensor, padding: Tensor) -> Memory:
         keys = self.key(outputs) * self.split[1] ** -0.5
         return (
-            self._by_head(keys).contiguous().transpose(2, 3),  # [B, heads, d, S]
-            self._by_head(outputs).contiguous(),  # [B, heads, S, d]
+            self._by_head(keys).transpose(2, 3),  # [B, heads, d, S]
+            self._by_head(outputs),  # [B, heads, S, d]
             padding.transpose(0, 1).unsqueeze(1).unsqueeze(1),
         )
 
     def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        keys, values, padding = memory
+        weights = self._weigh(query, memory)
+        return self._context(weights, memory).type_as(query), weights
+
+    def _weigh(self, query: Tensor, memory: Memory) -> Tensor:
+        keys, _, padding = memory
         scores = self._by_head(self.query(query)) @ keys  # [B, heads, Q, S]
-        weights = scores.masked_fill(padding, -torch.inf).softmax(-1)
-        return (weights @ values).permute(2, 0, 1, 3).flatten(2), weights
+        return scores.masked_fill(padding, -torch.inf).softmax(-1)
+
+    def _context(self, weights: Tensor, memory: Memory) -> Tensor:
+        return (weights @ memory[1]).permute(2, 0, 1, 3).flatten(2)
 
     def _by_head(self, x: Tensor) -> Tensor:
-        return x.unflatten(2, self.split).permute(1, 2, 0, 3)
+        return widen(x.unflatten(2, self.split).permute(1, 2, 0, 3))
+
+
+class MonotonicAttention(DotProductAttention):
+    """Dot-product weights, each multiplied by the chance of moving there from where the head looked a step before.
+
+    a_t(i) is proportional to softmax(score)_i * sum_j a_{t-1}(j) * move(i - j): the forward algorithm of a hidden
+    Markov model, as in Zhang et al. 2018. `move` is learnt. Half of the heads start out favouring a step to the right,
+    and the others start free. `follow` takes the place of `forward`, and carries a_{t-1} as a state [Q, B, heads, S].
+    """
+
+    REACH = 4  # all longer jumps are alike
+    FIRST_LOG_MOVES = (-5, -4, -3, -2.5, -0.5, 0, -1, -2, -3.5)
+
+    def __init__(self, enc_dim: int, dec_hid_dim: int, *, heads: int = 4) -> None:
+        super().__init__(enc_dim, dec_hid_dim, heads=heads)
+        self.moves = nn.Parameter(torch.zeros(2 * self.REACH + 1, heads))
+        self.first_moves: Tensor
+        favour = torch.tensor(self.FIRST_LOG_MOVES)[:, None] * (torch.arange(heads) < heads * 0.5)
+        self.register_buffer("first_moves", favour, persistent=False)
+
+    def start(self, memory: Memory) -> Tensor:
+        keys, _, padding = memory
+        return (torch.zeros_like(keys[:, :, 0]) + 1.0).masked_fill(padding[:, 0], 0.0).unsqueeze(0)
+
+    def follow(self, query: Tensor, memory: Memory, before: Tensor, *, in_order: bool) -> tuple[Tensor, Tensor, Tensor]:
+        """The queries are steps `in_order`, or else beams. Returns the contexts, the weights and the next state."""
+        place = positions(before, 3)
+        jumps = (place + self.REACH - place.unsqueeze(1)).clamp(0, 2 * self.REACH)
+        # Weight decay draws `moves` back to the first ones. The factor lets them learn as fast as the layers do.
+        table = widen(self.first_moves + 3 * self.moves).exp()
+        moves = F.embedding(jumps, table).permute(2, 0, 1).contiguous()  # [heads, S, S]
+
+        def advance(last: Tensor, content: Tensor) -> Tensor:
+            joint = content * (last @ moves)
+            return joint / joint.sum(-1, keepdim=True)
+
+        contents, last = self._weigh(query, memory).permute(2, 1, 0, 3), before.transpose(1, 2)  # [Q, heads, B, S]
+        if in_order:
+            steps = torch.stack(list(accumulate(contents, advance, initial=last[0]))[1:])
+            last = steps[-1:]
+        else:
+            steps = last = advance(last, contents)
+        weights = steps.permute(2, 1, 0, 3)
+        return self._context(weights, memory).type_as(query), weights, last.transpose(1, 2)

@@ -7,10 +7,12 @@ from torch import nn
 
 from pairwright.config import Architecture
 from pairwright.errors import PairwrightError
-from pairwright.nn.attention import AdditiveAttention, DotProductAttention
+from pairwright.nn.attention import AdditiveAttention, DotProductAttention, MonotonicAttention
 from pairwright.nn.decoders import AttentionDecoder, Decoder, GRUDecoder, LSTMDecoder, ParallelAttentionDecoder
 from pairwright.nn.encoders import AttentionEncoder, GRUEncoder, LSTMEncoder
 from pairwright.nn.seq2seq import Ensemble, Seq2Seq
+
+_ATTENTION = {"additive": AdditiveAttention, "dot": DotProductAttention, "monotonic": MonotonicAttention}
 
 NetworkFactory = Callable[[int, int], Seq2Seq]
 """A user's function from the sizes of the source and target vocabularies to a network."""
@@ -32,7 +34,7 @@ def build(shape: Architecture, dropout: float = 0, seed: int = 0, factory: Netwo
 def _member(shape: Architecture, dropout: float) -> Seq2Seq:
     source, target, emb, hid = shape.source_size, shape.target_size, shape.embedding, shape.hidden
     tuned = not shape.classic
-    attention = AdditiveAttention if shape.attention == "additive" else DotProductAttention
+    attention = _ATTENTION[shape.attention]
     encoder: LSTMEncoder | GRUEncoder | AttentionEncoder
     decoder: Decoder
     if shape.arch == "lstm":

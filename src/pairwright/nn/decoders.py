@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pairwright.nn.attention import Attention, Memory
-from pairwright.nn.layers import Embedding, Readout, norm
+from pairwright.nn.attention import Attention, Memory, MonotonicAttention
+from pairwright.nn.layers import Embedding, Readout, norm, widen
 from pairwright.nn.noise import Dropout
 from pairwright.nn.recurrence import Recurrence, State, scan, step
 
@@ -28,8 +28,8 @@ class Decoder(nn.Module):
         super().__init__()
         self.embedding = Embedding(output_dim, emb_dim, scaled=tuned)
         self.dropout = Dropout(dropout)
-        self.readout = Readout(feature_dim, emb_dim, dropout * 1.0) if tuned else nn.Identity()
-        self.output = nn.Linear(emb_dim if tuned else feature_dim, output_dim)
+        self.readout = Readout(feature_dim, emb_dim, dropout) if tuned else nn.Identity()
+        self.output = nn.Linear(emb_dim if tuned else feature_dim, output_dim, bias=not tuned)
         if tuned:
             self.output.weight = self.embedding.weight
 
@@ -134,33 +134,41 @@ class ParallelAttentionDecoder(Decoder):
         feature_dim = dec_hid_dim + 2 * enc_hid_dim + emb_dim
         super().__init__(output_dim, emb_dim, feature_dim, dropout, tuned=True)
         self.attention: Sequence[Attention] = nn.ModuleList(attention)  # type: ignore[assignment]
-        self.rnn = nn.ModuleList(nn.GRU(emb_dim, dec_hid_dim) for _ in attention)
+        self.rnn: Sequence[nn.GRU] = nn.ModuleList(nn.GRU(emb_dim, dec_hid_dim) for _ in attention)  # type: ignore
         self.lower_readouts = nn.ModuleList(Readout(feature_dim, emb_dim, dropout) for _ in attention[1:])
         self.copy_gate = nn.Linear(emb_dim, 1) if copy else None
 
     def start(self, encoded: tuple[Tensor, Tensor], src: Tensor, padding: Tensor) -> tuple[State, Memory]:
         outputs, hidden = encoded
-        if 0:
-            outputs = self.dropout(outputs)
-        memory = tuple(part for attention in self.attention for part in attention.prepare(outputs, padding))
+        state: State = ()
+        memory: Memory = ()
+        for attention in self.attention:
+            prepared = attention.prepare(outputs, padding)
+            memory += prepared
+            state += (hidden.unsqueeze(0),)
+            if isinstance(attention, MonotonicAttention):
+                state += (attention.start(prepared),)
         if self.copy_gate:
-            memory += (self.embedding(src.transpose(0, 1)),)  # [B, S, E]
-        return (hidden.unsqueeze(0),) * len(self.rnn), memory
+            memory += (widen(self.embedding(src.transpose(0, 1))),)  # [B, S, E]
+        return state, memory
 
     def forward(self, tokens: Tensor, state: State, memory: Memory, recur: Recurrence = scan) -> Decoded:
         x = self.dropout(self.embedding(tokens))
-        after: State = ()
+        before, after = iter(state), list[Tensor]()
         share = (len(memory) - bool(self.copy_gate)) // len(self.rnn)
-        for layer, readout in enumerate([*self.lower_readouts, self.readout]):
-            s, layer_state = recur(self.rnn[layer], 0, x, state[layer : layer + 1])  # type: ignore[arg-type]
-            s = norm(s)
-            c, weights = self.attention[layer](s, memory[layer * share : (layer + 1) * share])
-            if 0:
-                s, c = self.dropout(s), self.dropout(c)
-            y = readout(torch.cat([s, c, x], -1))
-            x = norm(x + y) if layer and 1 else y
-            after += layer_state
+        readouts = [*self.lower_readouts, self.readout]
+        for layer, (rnn, attention, readout) in enumerate(zip(self.rnn, self.attention, readouts, strict=True)):
+            s, (hidden,) = recur(rnn, 0, x, (next(before),))
+            s, prepared = norm(s), memory[layer * share : (layer + 1) * share]
+            if isinstance(attention, MonotonicAttention):
+                c, weights, place = attention.follow(s, prepared, next(before), in_order=recur is scan)
+                after += hidden, place
+            else:
+                c, weights = attention(s, prepared)
+                after.append(hidden)
+            read = readout(torch.cat([s, c, x], -1))
+            x = norm(x + read) if layer else read
         if self.copy_gate:
-            looked_at = (weights[:, 0] @ memory[-1]).transpose(0, 1)  # [Q, B, E]
+            looked_at = (widen(weights[:, 0]) @ memory[-1]).type_as(x).transpose(0, 1)  # [Q, B, E]
             x = x + torch.sigmoid(self.copy_gate(x)) * looked_at
-        return Decoded(x, after, weights)
+        return Decoded(x, tuple(after), weights)

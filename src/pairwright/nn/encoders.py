@@ -1,6 +1,7 @@
 """The three encoders. Each reads `src` [S, B]; with `lengths` [B], padding on the right changes no result.
 
-`tuned=True` scales the embeddings and, in the attention encoder, normalises the output of each layer.
+`tuned=True` scales the embeddings and, in the attention encoder, normalises each layer's output, after
+adding its input where the two have one size.
 """
 
 import torch
@@ -73,10 +74,7 @@ class AttentionEncoder(nn.Module):
             x = self.dropout(x)
             outputs, (last,) = scan(self.rnn, layer, x, lengths=lengths)  # [S, B, C], [2, B, C / 2]
             if self.tuned:
-                outputs = norm(outputs) + x if outputs.shape[-1] == x.shape[-1] and 1 else outputs
-                outputs = norm(outputs)
+                outputs = norm(norm(outputs) + x if outputs.shape[-1] == x.shape[-1] else outputs)
             x = outputs
         hidden = torch.tanh(self.fc(torch.cat([last[0], last[1]], -1)))
         return outputs, hidden  # [S, B, C], [B, H]
-
-

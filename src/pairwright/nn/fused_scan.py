@@ -73,8 +73,9 @@ def _history_gradient(gradient: Tensor) -> Tensor:
 
 
 def _weight_gradients(d_gates: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
-    d_gates, before = (part.transpose(0, 1).flatten(1, 2) for part in (d_gates, before))  # [D, T * B, ...]
-    return d_gates.mT @ before, d_gates.sum(1, keepdim=True)
+    by_direction = zip(d_gates.unbind(1), before.unbind(1), strict=True)
+    d_weight = torch.stack([d.flatten(0, 1).T @ h.flatten(0, 1) for d, h in by_direction])
+    return d_weight, d_gates.sum((0, 2)).unsqueeze(1)
 
 
 class _GRUScan(torch.autograd.Function):

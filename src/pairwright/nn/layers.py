@@ -13,10 +13,16 @@ def norm(x: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:])
 
 
-@wrap_torch_function(lambda src, lengths: (src,))
-def padding(src: Tensor, lengths: Tensor) -> Tensor:
-    """True past the end of each sequence. [S, B]"""
-    return torch.arange(len(src), device=src.device)[:, None] >= lengths.to(src.device)
+def widen(x: Tensor) -> Tensor:
+    """Laid out for attention's small products. On a CPU, bfloat16 would compile a kernel for every pair of lengths."""
+    slow = x.dtype == torch.bfloat16 and x.is_cpu
+    return x.to(torch.float32, memory_format=torch.contiguous_format) if slow else x.contiguous()
+
+
+@wrap_torch_function(lambda x, axis: (x,))
+def positions(x: Tensor, axis: int) -> Tensor:
+    """0, 1, 2, ... along an axis of `x`. Export knows this function by name, so the length is not frozen."""
+    return torch.arange(x.shape[axis], device=x.device)
 
 
 class Embedding(nn.Embedding):

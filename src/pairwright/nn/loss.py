@@ -19,15 +19,17 @@ def output_loss(features: Tensor, output: nn.Linear, targets: Tensor, smoothing:
 
 class _OutputLoss(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    def forward(
+        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor, smoothing: float
+    ) -> Tensor:
         real = targets != PAD  # [N, 1]
-        logits = F.linear(features, weight, bias)  # [N, V]
-        d_logits = torch.softmax(logits, -1, out=logits)
-        right = d_logits.gather(1, targets).float()
+        d_logits = F.linear(features, weight, bias).softmax(-1)  # [N, V]
+        cells = torch.arange(len(targets), device=targets.device)[:, None], targets
+        right = d_logits[cells].float()
         spread = smoothing / len(weight)
         if smoothing:
             d_logits.sub_(spread)
-        d_logits.scatter_(1, targets, (right - spread - (1 - smoothing)).to(d_logits.dtype))
+        d_logits[cells] = (right - spread - (1 - smoothing)).to(d_logits.dtype)  # scatter_ would copy all to float32
         ctx.save_for_backward(features, weight, d_logits, real)
         return -(right.clamp_min(1e-37).log() * real).sum()
 
@@ -36,4 +38,5 @@ class _OutputLoss(torch.autograd.Function):
         features, weight, d_logits, real = ctx.saved_tensors
         # Rows are scaled on the narrow side of each product, never on the logits.
         scale = (real * d_loss).to(features.dtype)
-        return (d_logits @ weight) * scale, d_logits.T @ (features * scale), (scale.T @ d_logits)[0], None, None
+        d_bias = (scale.T @ d_logits)[0] if ctx.needs_input_grad[2] else None
+        return (d_logits @ weight) * scale, d_logits.T @ (features * scale), d_bias, None, None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pairwright.nn.attention import Memory
 from pairwright.nn.decoders import Decoder
-from pairwright.nn.layers import padding
+from pairwright.nn.layers import positions
 from pairwright.nn.noise import coin
 from pairwright.nn.recurrence import State
 
@@ -23,8 +23,9 @@ class Seq2Seq(nn.Module):
         self.decoder = decoder
 
     def start(self, src: Tensor, lengths: Tensor | None = None) -> tuple[State, Memory]:
-        beyond_end = torch.zeros_like(src, dtype=torch.bool) if lengths is None else padding(src, lengths)
-        return self.decoder.start(self.encoder(src, lengths), src, beyond_end)
+        lengths = torch.full_like(src[0], len(src)) if lengths is None else lengths
+        padding = positions(src, 0).unsqueeze(1) >= lengths.type_as(src)  # [S, B]
+        return self.decoder.start(self.encoder(src, lengths), src, padding)
 
     def features(self, src: Tensor, trg: Tensor, lengths: Tensor | None = None, teacher_forcing: float = 1) -> Tensor:
         """`forward` without the output layer, which training fuses with the loss."""
@@ -67,13 +68,17 @@ class Ensemble(nn.Module):
         """Advance K beams. `penalty` [V] is added to the logits, to rule out tokens that are never an output."""
         count = len(self.members)
         states, memories = len(state) // count, len(memory) // count
-        logits, after, attention = [], [], []
+        logits, after, attention = [], list[Tensor](), []
         for i, member in enumerate(self.members):
             decoded = member.decoder.step(
                 tokens, state[i * states : (i + 1) * states], memory[i * memories : (i + 1) * memories]
             )
             output = member.decoder.output
-            logits.append(nn.functional.linear(decoded.features, output.weight, output.bias + penalty))
+            logits.append(
+                nn.functional.linear(
+                    decoded.features, output.weight, penalty if output.bias is None else output.bias + penalty
+                )
+            )
             after.extend(decoded.state)
             if decoded.attention is not None:
                 attention.append(decoded.attention)

@@ -50,7 +50,7 @@ def beam_search(
     length_penalty: float = 0,
     spellers: Sequence[Callable[[list[int]], Hashable]] | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each source, up to `n` outputs that its speller tells apart, best first by log P / length ** `length_penalty`.
+    """For each source, up to `n` outputs that its speller tells apart, ranked by log P / length ** `length_penalty`.
 
     An output has at least one token, and at most its source's entry in `limits`.
     """

@@ -72,7 +72,8 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
         tokenizers[0] = fold_case(tokenizers[0], source.alphabet)
     glance = source.sample[:_GLANCE]
     return Vocabulary(
-        *tokenizers,  # type: ignore[arg-type]
+        source=tokenizers[0],
+        target=tokenizers[1],
         shared=shared,
         start_mark=classic,
         reverse_source=options.reverse_source,

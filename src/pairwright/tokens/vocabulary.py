@@ -1,7 +1,7 @@
 """Both sides' tokenisers, and the rules that turn an input into what the encoder reads."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -105,6 +105,8 @@ class Vocabulary:
 
     @classmethod
     def from_stored(cls, description: dict[str, Any], files: dict[str, bytes]) -> "Vocabulary":
-        sides = {side: Tokenizer(**description[side], subword_model=files.get(f"{side}.spm", b"")) for side in _SIDES}
-        sides = {side: replace(tokenizer, pieces=tuple(tokenizer.pieces)) for side, tokenizer in sides.items()}
-        return cls(**description | sides | {name: tuple(description[name]) for name in ("features", "languages")})
+        fields: dict[str, Any] = description | {name: tuple(description[name]) for name in ("features", "languages")}
+        for side in _SIDES:
+            rules = description[side] | {"pieces": tuple(description[side]["pieces"])}
+            fields[side] = Tokenizer(**rules, subword_model=files.get(f"{side}.spm", b""))
+        return cls(**fields)

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pairwright.config import ReadOptions, TrainOptions, refuse_unknown, take_options
-from pairwright.corpus import Data, Pair, open_corpus
+from pairwright.corpus import Data, Pair, open_alike, open_corpus
 from pairwright.errors import PairwrightError, needing
 from pairwright.predictor import Model
 from pairwright.storage import CHECKPOINT, WEIGHTS, StoredModel, claim, holds_model, read_model
 from pairwright.training.preparation import read_development
-from pairwright.training.survey import survey
+from pairwright.training.survey import take_survey
 
 log = logging.getLogger("pairwright")
 PathLike = str | os.PathLike
@@ -71,25 +71,14 @@ def train(
 
     with claim(folder, replace=resume or overwrite) if folder else nullcontext():
         corpus = open_corpus(data, target, reading)
-        development = None
-        if dev is not None:
-            # Parallel files have no columns to choose, unless the training data is in parallel files too.
-            same_kind = (dev_target is None) == (target is None) and isinstance(dev, PathLike) == isinstance(
-                data, PathLike
-            )
-            dev_corpus = open_corpus(dev, dev_target, reading if same_kind else ReadOptions(encoding=reading.encoding))
-            if dev_corpus.has_features != corpus.has_features:
-                raise PairwrightError(f"Only one of {corpus.name} and {dev_corpus.name} has a column of features.")
-            development = read_development(dev_corpus)
-        found = survey(corpus, options.seed, hold_out=dev is None)
+        development = None if dev is None else read_development(open_alike(dev, dev_target, corpus, reading))
+        found = take_survey(corpus, options.seed, hold_out=dev is None)
         settings = {name: value for name, value in asdict(options).items() if name not in _FREE_ON_RESUME}
         settings |= {
             "training data": found.digest,
             "development data": development and _digest(repr([pair[:3] for pair in development]).encode()),
             "--from model's data": base and _digest(base.files[WEIGHTS]),
         }
-        # Batches come in more shapes than oneDNN's cache of compiled kernels holds by default.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
         with needing("Training"):
             from pairwright.training.run import Run
 
@@ -100,7 +89,7 @@ def held_out(
     data: Data, target: PathLike | None = None, *, seed: int = TrainOptions.seed, **reading: Any
 ) -> list[Pair]:
     """The pairs that `train` keeps for development when it is given none."""
-    return survey(open_corpus(data, target, ReadOptions(**reading)), seed, hold_out=True).held_out
+    return take_survey(open_corpus(data, target, ReadOptions(**reading)), seed, hold_out=True).held_out
 
 
 def _following(base: StoredModel, options: TrainOptions) -> TrainOptions:

@@ -39,7 +39,7 @@ def cut_into_shards(dataset: Dataset, rows: np.ndarray, tokens: int, pairs: int 
 def _pairs_that_fit(tokens: int, length: int) -> int:
     # The matrix library compiles a kernel for every new shape, so sizes are kept to a few round ones.
     pairs = max(1, tokens / int(length))
-    unit = 8 if pairs >= 20 else 4 if pairs >= 10 else 1
+    unit = 16 if pairs >= 56 else 8 if pairs >= 20 else 4 if pairs >= 10 else 1
     return unit * round(pairs / unit)
 
 

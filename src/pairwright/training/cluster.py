@@ -1,6 +1,8 @@
-"""The threads of this process, and the other processes that torchrun may have started."""
+"""What a run computes with: its arithmetic, its threads, and the processes that torchrun may have started."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +16,19 @@ from pairwright.errors import PairwrightError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def pick_precision(choice: str, device: torch.device) -> torch.dtype:
+    if choice != "auto":
+        return getattr(torch, choice)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        # Without these instructions bfloat16 is emulated, and slower than float32.
+        has = torch.cpu.get_capabilities()
+        allowed = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        native = allowed and bool(has.get("avx512_bf16") or has.get("amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,26 @@ class Workers:
 
 
 @contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Stop glibc from returning each step's tensors to the system, and taking them back a page fault at a time."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # from malloc.h
+    libc.mallopt(mmap_threshold, 32 << 20)
+    libc.mallopt(trim_threshold, 1 << 30)
+    libc.mallopt(top_pad, 64 << 20)
+    try:
+        yield
+    finally:
+        # The thresholds stay where glibc itself raises them to in a program with large arrays.
+        libc.mallopt(trim_threshold, 64 << 20)
+        libc.mallopt(top_pad, 128 << 10)
+        libc.malloc_trim(0)
+
+
+@contextmanager
 def start_workers(count: int, threads: int) -> Iterator[Workers]:
     def set_up_thread() -> None:
         torch.set_num_threads(max(1, threads // count))
@@ -45,7 +80,7 @@ def start_workers(count: int, threads: int) -> Iterator[Workers]:
     before = torch.get_num_threads()
     set_up_thread()
     try:
-        with ThreadPoolExecutor(max(1, count - 1), initializer=set_up_thread) as pool:
+        with _reusing_memory(), ThreadPoolExecutor(max(1, count - 1), initializer=set_up_thread) as pool:
             yield Workers(count, pool if count > 1 else None)
     finally:
         torch.set_num_threads(before)

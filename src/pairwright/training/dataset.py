@@ -69,7 +69,7 @@ def encode_pairs(
     leave_out: Callable[[str, int], None] = lambda reason, line: None,
     scratch: Path | None = None,
 ) -> Dataset:
-    """Tokenise as the pairs stream by. A large corpus goes to a nameless file in `scratch`, and is mapped from there."""
+    """Tokenise as the pairs stream by. A large corpus is mapped from a nameless file in `scratch`."""
     code = "H" if max(vocabulary.source_size, vocabulary.target_size) <= 2**16 else "I"
     tokens, lengths = array(code), array("i")
     encode_features = lru_cache(10_000)(lambda features: vocabulary.encode_features(features)[0])

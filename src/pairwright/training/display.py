@@ -6,8 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+import torch
+
+from pairwright.config import Architecture
 from pairwright.errors import needing
-from pairwright.training.trainer import Progress
+from pairwright.training.planning import Machine, epoch_seconds
+from pairwright.training.trainer import Progress, Trainer
 
 log = logging.getLogger("pairwright")
 
@@ -17,6 +21,32 @@ def duration(seconds: float) -> str:
     if seconds >= 3600:
         return f"{seconds // 3600}h{seconds % 3600 // 60:02}m"
     return f"{seconds // 60}m{seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
+
+
+def announce(trainer: Trainer, shape: Architecture, machine: Machine, dtype: torch.dtype) -> None:
+    """Say what was picked, and how long it will take."""
+    vocabulary, recipe, device = trainer.data.vocabulary, trainer.recipe, trainer.cluster.device.type
+    source, target = (f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))
+    tags = f", and {len(vocabulary.features)} tags" * bool(vocabulary.features)
+    log.info(f"Tokens: {source} to {target}{', in one vocabulary' * vocabulary.shared}{tags}")
+
+    name = "your own network" if shape.custom else f"{'classic ' * shape.classic}{shape.arch}, hidden {shape.hidden}"
+    parameters = sum(len(learner.weights) for learner in trainer.learners)
+    log.info(f"Model: {f'{shape.members} x ' * (shape.members > 1)}{name}, {parameters:,} parameters")
+
+    if recipe.epochs:
+        estimate = recipe.epochs * epoch_seconds(trainer.data, shape, recipe.synthetic, machine)
+        budget = f"{_count(recipe.epochs, 'epoch')}, roughly {duration(max(estimate, 1))},"
+    else:
+        budget = duration(recipe.seconds or 0)
+    where = _count(machine.threads, "thread") if device == "cpu" else device
+    where += f" in each of {machine.processes} processes" * (machine.processes > 1)
+    resumed = f", resuming at {trainer.progress.share:.0%}" * bool(trainer.progress.steps)
+    log.info(f"Training for {budget} on {where}, in {str(dtype).removeprefix('torch.')}{resumed}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @contextmanager
@@ -32,7 +62,8 @@ def show_progress(progress: Progress, tensorboard: str | None) -> Iterator[Calla
 
             writer = stack.enter_context(SummaryWriter(tensorboard))
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-            from rich import console, progress as bars
+            from rich import console
+            from rich import progress as bars
 
             columns = bars.BarColumn(24), bars.TextColumn("{task.description}")
             bar = stack.enter_context(bars.Progress(*columns, console=console.Console(stderr=True), auto_refresh=False))

@@ -1,12 +1,14 @@
 """From trained weights to a model: trace its graphs, then choose its length penalty and precision on development."""
 
+import random
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import safetensors.torch
 
-from pairwright.config import DEFAULT_BEAM, Architecture, LoadOptions
+from pairwright.config import Architecture, LoadOptions
 from pairwright.corpus import Pair
 from pairwright.engines.torch_engine import TorchEngine
 from pairwright.evaluation import make_cases
@@ -18,7 +20,8 @@ from pairwright.storage import STEP_INT8, WEIGHTS, StoredModel
 from pairwright.tokens.vocabulary import Vocabulary
 
 _CALIBRATION_PAIRS = 64
-_LENGTH_PENALTIES = (0.6, 1.0, 1.4)
+_LENGTH_PENALTIES = (1.3, 0.9, 1.7)  # the first is kept unless another does better
+_ENOUGH_TO_CHOOSE = 200
 _MOST_BLEU_LOST, _MOST_ACCURACY_LOST = 0.2, 0.3
 
 
@@ -40,25 +43,40 @@ def assemble(network: Ensemble, shape: Architecture, vocabulary: Vocabulary, sam
 
 
 def tune(
-    stored: StoredModel, development: list[Pair], threads: int, network: Callable[..., Any] | None
+    stored: StoredModel, development: list[Pair], threads: int, network: Callable[..., Any] | None, deadline: float
 ) -> tuple[StoredModel, dict[str, Any]]:
-    """Returns the model, less its 8-bit graph if that costs too much, and its score on `development`."""
+    """Returns the model, less its 8-bit graph if that costs too much, and its score on `development`.
+
+    Only as much of `development` is used as can be answered by `deadline`.
+    """
     sentences = stored.vocabulary.sentences
     cases = make_cases("", development, grouping=True).items
-    inputs, references = [(case.source, case.features) for case in cases], [case.references for case in cases]
+    random.Random(0).shuffle(cases)
+    inputs = [(case.source, case.features) for case in cases]
 
-    def score(length_penalty: float, full_precision: bool) -> float:
+    def load(length_penalty: float, full_precision: bool = False) -> Model:
         options = LoadOptions(threads=threads, full_precision=full_precision)
-        model = Model(replace(stored, length_penalty=length_penalty), options, network, quiet=True)
-        return quality(model.predict(inputs, beam=DEFAULT_BEAM), references, sentences)
+        return Model(replace(stored, length_penalty=length_penalty), options, network, quiet=True)
 
-    # Among equals the first wins.
-    penalties = sorted(_LENGTH_PENALTIES, key=lambda penalty: abs(penalty - 1)) if sentences else [1.0]
-    scores = {penalty: score(penalty, full_precision=False) for penalty in penalties}
-    penalty = max(scores, key=scores.__getitem__)
-    result = scores[penalty]
-    if STEP_INT8 in stored.files:
-        exact = score(penalty, full_precision=True)
+    def score(outputs: list[str]) -> float:
+        return quality(outputs, [case.references for case in cases[: len(outputs)]], sentences)
+
+    penalty, *other_penalties = _LENGTH_PENALTIES if sentences else (stored.length_penalty,)
+    passes = 3 + len(other_penalties)  # that in full precision takes as long as two
+    model, outputs, began = load(penalty), list[str](), time.monotonic()
+    while len(outputs) < len(inputs):
+        outputs += model.predict(inputs[len(outputs) : len(outputs) + min(250, max(16, len(outputs)))])
+        if began + passes * (time.monotonic() - began) > deadline:
+            break
+    del inputs[len(outputs) :]
+    result = score(outputs)
+    for other in other_penalties if len(inputs) >= _ENOUGH_TO_CHOOSE else ():
+        if (other_result := score(load(other).predict(inputs))) > result:
+            penalty, result = other, other_result
+    files = stored.files
+    if STEP_INT8 in files:
+        exact = score(load(penalty, full_precision=True).predict(inputs))
         if exact - result > (_MOST_BLEU_LOST if sentences else _MOST_ACCURACY_LOST):
-            result, stored = exact, replace(stored, files={k: v for k, v in stored.files.items() if k != STEP_INT8})
-    return replace(stored, length_penalty=penalty), {"metric": "bleu" if sentences else "accuracy", "score": result}
+            result, files = exact, {name: content for name, content in files.items() if name != STEP_INT8}
+    figures = {"metric": "bleu" if sentences else "accuracy", "score": round(result, 2), "items": len(inputs)}
+    return replace(stored, length_penalty=penalty, files=files), figures

@@ -133,7 +133,10 @@ class Learner:
         recipe, weights = self.recipe, self.weights[part]
         # The kernel behind torch.optim.AdamW(fused=True), which takes a second to import and one thread at a time.
         torch._fused_adamw_(
-            *([vector[part]] for vector in (self.weights, self.gradient, self.mean, self.variance)),
+            [weights],
+            [self.gradient[part]],
+            [self.mean[part]],
+            [self.variance[part]],
             [],
             [torch.tensor(float(step), device=weights.device)],
             lr=learning_rate,

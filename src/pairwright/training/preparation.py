@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -34,6 +35,11 @@ class TrainingData:
     development: list[Pair]
     development_dataset: Dataset
     about: dict[str, object]
+
+    @cached_property
+    def epoch_tokens(self) -> int:
+        """The longer side of each real pair, which is what a step's time follows."""
+        return int((self.dataset.lengths[: self.real_pairs] - np.arange(2, dtype=np.int32)).max(1).sum())
 
 
 def choose_vocabulary(found: Survey, options: TrainOptions, base: Vocabulary | None) -> Vocabulary:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import signal
 import threading
@@ -29,11 +30,11 @@ from pairwright.storage import (
     write_atomically,
 )
 from pairwright.training.checkpoint import read_checkpoint, write_checkpoint
-from pairwright.training.cluster import Cluster, join_cluster, start_workers
-from pairwright.training.display import duration, show_progress
+from pairwright.training.cluster import Cluster, join_cluster, pick_precision, start_workers
+from pairwright.training.display import announce, duration, show_progress
 from pairwright.training.finish import assemble, tune
-from pairwright.training.preparation import TrainingData, choose_vocabulary, prepare
-from pairwright.training.recipe import Machine, Recipe, estimate_seconds, plan
+from pairwright.training.planning import Machine, finishing_seconds, plan
+from pairwright.training.preparation import choose_vocabulary, prepare
 from pairwright.training.survey import Survey
 from pairwright.training.trainer import Trainer
 from pairwright.training.transfer import inherit_weights
@@ -68,10 +69,10 @@ class Run:
     def _carry_out(self, cluster: Cluster) -> Model:
         options = self.options
         threads = options.threads or max(1, thread_count(None) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-        dtype = _precision(options.precision, cluster.device)
+        dtype = pick_precision(options.precision, cluster.device)
         trainer, shape, machine = self._set_up(cluster, threads, dtype)
         progress, recipe = trainer.progress, trainer.recipe
-        _announce(trainer, shape, machine, dtype)
+        announce(trainer, shape, machine, dtype)
 
         interval, saved = parse_seconds(options.checkpoint_every), time.monotonic()
         first_step_seconds = saved - self.started
@@ -82,8 +83,8 @@ class Run:
                 write_atomically(self.folder / CHECKPOINT, write_checkpoint(trainer, shape, self.settings))
             saved = time.monotonic()
 
-        workers = machine.workers if cluster.device.type == "cpu" else 1
-        with _catching_signals() as caught, start_workers(workers, threads) as pool:
+        reserve = finishing_seconds(trainer.data, shape, recipe.seconds or 0, machine)
+        with _catching_signals() as caught, start_workers(machine.workers, threads) as pool:
             with show_progress(progress, options.tensorboard if cluster.rank == 0 else None) as show:
 
                 def after_step() -> None:
@@ -91,13 +92,7 @@ class Run:
                     if time.monotonic() - saved > interval and progress.share < 1:
                         save_checkpoint()
 
-                trainer.run(
-                    pool,
-                    self.started,
-                    _finishing_seconds(trainer.data, shape, recipe, machine),
-                    after_step,
-                    lambda: bool(caught),
-                )
+                trainer.run(pool, self.started, reserve, after_step, lambda: bool(caught))
             if progress.share < 1 and not progress.diverged:
                 save_checkpoint()
             figures = {
@@ -107,7 +102,8 @@ class Run:
                 "device": cluster.device.type,
                 "precision": str(dtype).removeprefix("torch."),
             }
-            model = self._finish(trainer, shape, figures)
+            model = self._finish(trainer, shape, figures, reserve)
+            self._save(model, trainer)
         if signal.SIGTERM in caught:
             raise SystemExit(128 + signal.SIGTERM)
         return model
@@ -130,13 +126,14 @@ class Run:
         )
         data = prepare(self.found, self.given_development, vocabulary, options, self.folder, fine_tuning=bool(base))
         least_threads, all_fast = cluster.combine([threads, dtype == torch.bfloat16], "MIN")
-        machine = Machine(int(least_threads) if cluster.device.type == "cpu" else 1, cluster.size, bool(all_fast))
+        machine = Machine(int(least_threads), cluster.size, bool(all_fast), gpu=cluster.device.type != "cpu")
         if checkpoint:
             shape, recipe = checkpoint.architecture, checkpoint.recipe
         else:
-            shape, recipe = plan(data, options, machine, base.architecture if base else None)
-            if self.factory:
-                shape = replace(shape, custom=True, members=options.ensemble or 1)
+            # How many copies of their own network to train is for users to say.
+            asked = replace(options, ensemble=options.ensemble or 1) if self.factory else options
+            shape, recipe = plan(data, asked, machine, base.architecture if base else None)
+            shape = replace(shape, custom=shape.custom or self.factory is not None)
         cluster.require_same(json.dumps([self.settings, asdict(recipe), data.vocabulary.to_stored()[0]]).encode())
         network = build(shape, recipe.dropout, recipe.seed, self.factory)
         if base:
@@ -146,17 +143,17 @@ class Run:
             checkpoint.restore(trainer)
         return trainer, shape, machine
 
-    def _finish(self, trainer: Trainer, shape: Architecture, figures: dict[str, Any]) -> Model:
-        progress, data, folder = trainer.progress, trainer.data, self.folder
-        finished = progress.share >= 1 and not progress.diverged
+    def _finish(self, trainer: Trainer, shape: Architecture, figures: dict[str, Any], reserve: float) -> Model:
+        progress, data = trainer.progress, trainer.data
         began = time.monotonic()
         network = build(shape, factory=self.factory)
         load_weights(network, trainer.best_weights())
-        development = data.development if finished else []
+        development = data.development if progress.finished else []
         stored = assemble(network, shape, data.vocabulary, self.found.sample if development else [])
         score: dict[str, Any] = {}
         if development:
-            stored, score = tune(stored, development, figures["threads"], self.factory)
+            deadline = began + reserve if trainer.recipe.seconds else math.inf
+            stored, score = tune(stored, development, figures["threads"], self.factory, deadline)
             score["loss"] = min(point["dev_loss"] for point in progress.history)
         training = {
             "seconds": round(progress.seconds + time.monotonic() - began, 2),
@@ -166,7 +163,7 @@ class Run:
             "pairs_per_second": round(progress.pairs / progress.step_seconds, 1),
             "tokens_per_second": round(progress.tokens / progress.step_seconds, 1),
             "seed": trainer.recipe.seed,
-            "finished": finished,
+            "finished": progress.finished,
         }
         about = {
             "data": data.about,
@@ -175,82 +172,43 @@ class Run:
             "recipe": asdict(trainer.recipe),
         }
         stored = replace(stored, about=about, history=progress.history)
-        model = Model(stored, LoadOptions(threads=self.options.threads), self.factory)
+        return Model(stored, LoadOptions(threads=self.options.threads), self.factory)
 
+    def _save(self, model: Model, trainer: Trainer) -> None:
+        """Write the model, and say how the run ended."""
+        progress, folder = trainer.progress, self.folder
+        usable = bool(progress.history) or not progress.diverged
         # An unfinished model never takes the place of a finished one.
-        worth_saving = finished or (bool(progress.history or not progress.diverged) and not _holds_finished(folder))
-        if folder and worth_saving:
+        saving = folder is not None and (progress.finished or (usable and not _holds_finished(folder)))
+        if folder and saving:
             model.write_into(folder)
         if progress.diverged:
-            kept = f" The last good weights are saved in {folder}." if folder and worth_saving else ""
+            kept = f" The last good weights are saved in {folder}." * saving
             raise PairwrightError(
-                f"The loss diverged at step {progress.steps:,}.{kept} Train again with a --learning-rate below "
-                f"{trainer.recipe.learning_rate:g}."
+                f"The loss diverged at step {progress.steps:,}.{kept} "
+                f"Train again with a --learning-rate below {trainer.recipe.learning_rate:g}."
             )
-        if finished:
+        if progress.finished:
             if folder:
                 (folder / CHECKPOINT).unlink(missing_ok=True)
-            result = (
-                f" Development {'BLEU' if data.vocabulary.sentences else 'accuracy'} {score['score']:.1f}."
-                if score
-                else ""
-            )
-            log.info(f"Done in {duration(training['seconds'])}.{result}" + f" The model is in {folder}." * bool(folder))
+            about = model.stored.about
+            score = about["development"] and " Development {metric} {score:.1f}.".format(**about["development"])
+            place = f" The model is in {folder}." * saving
+            log.info(f"Done in {duration(about['training']['seconds'])}.{(score or '').replace('bleu', 'BLEU')}{place}")
         elif folder:
-            state = "the model so far" if worth_saving else "the earlier model, unchanged,"
+            held = "the model so far" if saving else "the earlier model, unchanged,"
             log.warning(
-                f"Stopped at {progress.share:.0%}. {folder} holds {state} and a checkpoint. Add --resume to go on."
+                f"Stopped at {progress.share:.0%}. {folder} holds {held} and a checkpoint. Add --resume to go on."
             )
-        return model
 
 
-def _holds_finished(folder: Path | None) -> bool:
-    if not folder or not holds_model(folder):
+def _holds_finished(folder: Path) -> bool:
+    if not holds_model(folder):
         return False
     try:
         return read_model(folder).about["training"]["finished"]
     except PairwrightError:  # perhaps from a newer release
         return True
-
-
-def _finishing_seconds(data: TrainingData, shape: Architecture, recipe: Recipe, machine: Machine) -> float:
-    return 3.0
-
-
-def _precision(choice: str, device: torch.device) -> torch.dtype:
-    if choice != "auto":
-        return getattr(torch, choice)
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        # Without these instructions bfloat16 is emulated, and slower than float32.
-        has = torch.cpu.get_capabilities()
-        allowed = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        native = allowed and bool(has.get("avx512_bf16") or has.get("amx_bf16"))
-    return torch.bfloat16 if native else torch.float32
-
-
-def _announce(trainer: Trainer, shape: Architecture, machine: Machine, dtype: torch.dtype) -> None:
-    vocabulary, recipe = trainer.data.vocabulary, trainer.recipe
-    sides = [f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target)]
-    tags = f", {len(vocabulary.features)} tags" * bool(vocabulary.features)
-    log.info(f"Tokens: {sides[0]} to {sides[1]}{', shared' * vocabulary.shared}{tags}")
-    parameters = sum(len(learner.weights) for learner in trainer.learners)
-    name = "your own network" if shape.custom else f"{'classic ' * shape.classic}{shape.arch}, hidden {shape.hidden}"
-    log.info(f"Model: {f'{shape.members} x ' * (shape.members > 1)}{name}, {parameters:,} parameters")
-    budget = (
-        duration(recipe.seconds)
-        if recipe.seconds
-        else f"{recipe.epochs} epochs, roughly {duration(estimate_seconds(trainer.data, shape, recipe, machine))},"
-    )
-    where = (
-        f"{machine.threads} thread{'s' * (machine.threads > 1)}"
-        if trainer.cluster.device.type == "cpu"
-        else trainer.cluster.device.type
-    )
-    where += f" in each of {machine.processes} processes" * (machine.processes > 1)
-    resumed = f", resuming at {trainer.progress.share:.0%}" * bool(trainer.progress.steps)
-    log.info(f"Training for {budget} on {where}, in {str(dtype).removeprefix('torch.')}{resumed}")
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class Survey:
             alphabet.update(found - {"\n"} if text.count("\n") < len(texts) else found)
 
 
-def survey(corpus: Corpus, seed: int, *, hold_out: bool) -> Survey:
+def take_survey(corpus: Corpus, seed: int, *, hold_out: bool) -> Survey:
     """Sources are ranked by a seeded hash. The lowest make the sample, and the very lowest are held out."""
     result, digest = Survey(corpus), hashlib.sha256()
     multiplier = 0x9E3779B1 * (2 * seed + 1)

@@ -66,7 +66,7 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
     for source, target, features, places in islice(cycle(templates), min(_MOST_PAIRS, 20 * len(templates))):
         new_source, new_target = list(source), list(target)
         for source_at, target_at in places:
-            if (draw := rng.random()) < 0.6:
+            if (draw := rng.random()) < 0.7:
                 letter = (
                     UNSEEN if draw < 0.015 else rng.choice(alphabet) if draw < 0.06 else change(new_source, source_at)
                 )
@@ -101,15 +101,12 @@ def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
         name = "".join(letters)
         return name if old.islower() else name.upper() if old.isupper() else name.capitalize()
 
-    pairs = []
-    for pair, names in islice(cycle(templates), len(sample) // 4):
-        new = {old: invent(old) for old in names}
-        texts = [
-            _NAME_OR_NUMBER.sub(lambda word, new=new: new.get(word[0], word[0]), text)
-            for text in (pair.source, pair.target)
-        ]  # type: ignore[misc]
+    def vary(pair: Pair, names: list[str]) -> Pair:
         if rng.random() < 0.1:  # as an emoji would stand
             pair = rng.choice(sample)
-            texts = [f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}"]
-        pairs.append(Pair(texts[0], texts[1], pair.features))
-    return pairs
+            return Pair(f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}", pair.features)
+        new = {old: invent(old) for old in names}
+        source, target = (_NAME_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
+        return Pair(source, target, pair.features)
+
+    return [vary(*template) for template in islice(cycle(templates), min(_MOST_PAIRS, 20 * len(templates)))]

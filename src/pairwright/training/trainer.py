@@ -38,6 +38,10 @@ class Progress:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def finished(self) -> bool:
+        return self.share >= 1 and not self.diverged
+
+    @property
     def diverged(self) -> bool:
         return self.bad_steps >= _DIVERGED_STEPS or (self.share >= 1 and self.bad_steps > 0)
 

@@ -1,0 +1,94 @@
+"""Running search over the parts of many inputs: in batches of like length, a batch a thread."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from pairwright.config import check_number
+from pairwright.inputs import Part
+from pairwright.outputs import spell
+from pairwright.search.beam import beam_search
+from pairwright.search.engine import Engine, Hypothesis
+from pairwright.search.single import Forced, force, greedy_search, sample
+from pairwright.tokens.vocabulary import Vocabulary
+
+Result = TypeVar("Result")
+_BATCH_ROWS = 160  # sources times beams: their logits should stay in the processor's cache
+_BATCH_TOKENS = 8192
+_LEAST_ROWS_A_THREAD = 16
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Each method returns one result for each part, in order."""
+
+    engine: Engine
+    vocabulary: Vocabulary
+    threads: int
+
+    def search(
+        self, parts: Sequence[Part], beam: int, n: int, length_penalty: float, batch_size: int | None
+    ) -> list[list[Hypothesis]]:
+        def work(indices: list[int]) -> list[list[Hypothesis]]:
+            sources, limits = self._sources_and_limits(parts, indices)
+            if beam == 1:
+                return [[hypothesis] for hypothesis in greedy_search(self.engine, sources, limits)]
+            spellers = [partial(spell, self.vocabulary, parts[index]) for index in indices] if n > 1 else None
+            return beam_search(
+                self.engine, sources, limits, beam, n=n, length_penalty=length_penalty, spellers=spellers
+            )
+
+        return self._in_batches(parts, work, beam, batch_size)
+
+    def sample(
+        self,
+        parts: Sequence[Part],
+        seeds: Sequence[list[int]],
+        temperature: float,
+        top_p: float,
+        batch_size: int | None,
+    ) -> list[Hypothesis]:
+        def work(indices: list[int]) -> list[Hypothesis]:
+            generators = [np.random.default_rng(seeds[index]) for index in indices]
+            return sample(self.engine, *self._sources_and_limits(parts, indices), generators, temperature, top_p)
+
+        return self._in_batches(parts, work, batch_size=batch_size)
+
+    def force(self, parts: Sequence[Part], targets: Sequence[list[int]], *, attention: bool) -> list[Forced]:
+        def work(indices: list[int]) -> list[Forced]:
+            sources = [parts[index].framed for index in indices]
+            return force(self.engine, sources, [targets[index] for index in indices], attention=attention)
+
+        return self._in_batches(parts, work)
+
+    def _sources_and_limits(self, parts: Sequence[Part], indices: list[int]) -> tuple[list[list[int]], list[int]]:
+        sources = [parts[index].framed for index in indices]
+        return sources, [self.vocabulary.output_limit(len(source)) for source in sources]
+
+    def _in_batches(
+        self,
+        parts: Sequence[Part],
+        work: Callable[[list[int]], list[Result]],
+        beam: int = 1,
+        batch_size: int | None = None,
+    ) -> list[Result]:
+        check_number("batch_size", batch_size, 1, 100_000)
+        rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, -(-len(parts) * beam // self.threads)))
+        size = batch_size or -(-rows // beam)
+        order = sorted(range(len(parts)), key=lambda index: -len(parts[index].framed))
+        batches, start = [], 0
+        while start < len(order):
+            end = start + max(1, min(size, _BATCH_TOKENS // len(parts[order[start]].framed)))
+            batches.append(order[start:end])
+            start = end
+        if len(batches) > 1 and self.threads > 1:
+            with ThreadPoolExecutor(self.threads) as pool:
+                done = list(pool.map(work, batches))
+        else:
+            done = [work(batch) for batch in batches]
+        results = dict(zip(order, (result for batch in done for result in batch), strict=True))
+        return [results[index] for index in range(len(parts))]

@@ -1,0 +1,182 @@
+"""Choosing a network and its recipe from the data and the budget.
+
+Times here come from a fixed model of a core's speed, never from a clock, so the same run always gets the same plan.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pairwright.config import Architecture, TrainOptions, parse_seconds
+from pairwright.training.preparation import TrainingData
+from pairwright.training.recipe import Recipe
+
+_MOST_WORKERS = 4
+_MOST_MEMBERS = 4
+_DEFAULT_SECONDS = 300
+_LEAST_STEPS = 600
+_LEAST_SHARD_TOKENS = 400  # below this, threads spend their time waiting for the interpreter
+# Width and decoder layers, then the pairs and the epochs that make that size worth its time. The first that fits wins.
+_SENTENCE_SIZES = [(512, 2, 1_000_000, 2), (384, 2, 100_000, 8), (256, 2, 2000, 15), (256, 1, 2000, 0), (128, 1, 0, 0)]
+_WORD_SIZES = [(384, 2, 60_000, 40), (256, 2, 30_000, 8), (192, 2, 8000, 12), (128, 2, 0, 1), (128, 1, 0, 0)]
+
+
+@dataclass(frozen=True)
+class Machine:
+    threads: int
+    processes: int
+    bfloat16: bool
+    gpu: bool = False
+
+    @property
+    def workers(self) -> int:
+        return 1 if self.gpu else min(self.threads, _MOST_WORKERS)
+
+    @property
+    def cores(self) -> float:
+        """Its speed, in single cores."""
+        return (8 if self.gpu else self.threads**0.8) * self.processes
+
+
+def plan(
+    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None
+) -> tuple[Architecture, Recipe]:
+    """`base` is the network of a model being fine-tuned."""
+    sizes: dict[str, Any] = {"source_size": data.vocabulary.source_size, "target_size": data.vocabulary.target_size}
+    base = base and replace(base, **sizes)
+    shape, recipe = (_classic if options.preset else _tuned)(data, options, machine, base, sizes)
+    chosen = {name: getattr(options, name) for name in ("dropout", "learning_rate", "weight_decay", "teacher_forcing")}
+    return shape, replace(recipe, **{name: value for name, value in chosen.items() if value is not None})
+
+
+def epoch_seconds(data: TrainingData, shape: Architecture, synthetic: float, machine: Machine) -> float:
+    return data.epoch_tokens * (1 + synthetic) * shape.members * _token_seconds(shape, machine) / machine.cores
+
+
+def finishing_seconds(data: TrainingData, shape: Architecture, budget: float, machine: Machine) -> float:
+    """The part of a time budget that is kept for tracing the graphs, tuning them and saving."""
+    passes = 5 if data.vocabulary.sentences else 3
+    tuning = passes * epoch_seconds(data, shape, 0, machine) * len(data.development) / data.real_pairs
+    return 0.3 + shape.members * _products(shape) / 1e7 + min(tuning, 0.04 * budget)
+
+
+def _products(shape: Architecture) -> int:
+    """Roughly, the multiplications that one source and one target token take."""
+    emb, hid = shape.embedding, shape.hidden
+    recurrent = 3 * hid * (emb + hid) * (shape.encoder_layers + shape.decoder_layers)
+    if shape.classic:
+        return recurrent * (2 if shape.arch == "attention" else 1) + (emb + 2 * hid) * shape.target_size
+    return recurrent + 2 * hid * emb * shape.decoder_layers + emb * shape.target_size
+
+
+def _token_seconds(shape: Architecture, machine: Machine) -> float:
+    overhead = 10e-6 * (shape.encoder_layers + shape.decoder_layers)
+    return overhead + _products(shape) * (20e-12 if machine.bfloat16 else 60e-12)
+
+
+def _classic(
+    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, sizes: dict[str, Any]
+) -> tuple[Architecture, Recipe]:
+    layers = options.layers or (2 if options.arch == "lstm" else 1)
+    shape = base or Architecture(
+        arch=options.arch,
+        classic=True,
+        embedding=options.embedding or 256,
+        hidden=options.hidden or 512,
+        encoder_layers=layers,
+        decoder_layers=layers,
+        attention=options.attention or "additive",
+        members=options.ensemble or 1,
+        **sizes,
+    )
+    return shape, Recipe(
+        seed=options.seed,
+        seconds=None if options.time is None else parse_seconds(options.time),
+        epochs=(options.epochs or 10) if options.time is None else None,
+        batch_tokens=(options.batch_tokens or 0) * machine.processes,
+        batch_pairs=None if options.batch_tokens else 128,
+        shards=machine.workers * machine.processes,
+        learning_rate=1e-3,
+        dropout=0.5,
+        teacher_forcing=0.5,
+    )
+
+
+def _tuned(
+    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, sizes: dict[str, Any]
+) -> tuple[Architecture, Recipe]:
+    sentences, pairs = data.vocabulary.sentences, data.real_pairs * data.distinct_share
+    made_up = len(data.dataset) / data.real_pairs - 1
+    synthetic = 1.0 * (min(0.25, made_up / 5) if sentences else min(made_up, 2, (1000 / pairs) ** 0.5))
+    # The epochs after which one network gains little, so that further time is better spent on another.
+    useful = (40 if sentences else 45) * min(2, (1000 / pairs) ** 0.2) * data.distinct_share**0.5
+    budget = None if options.time is None else parse_seconds(options.time)
+    seconds = _DEFAULT_SECONDS if budget is None else 0.95 * budget - 3
+
+    def affordable(shape: Architecture) -> float:
+        return options.epochs or max(0.01, seconds / epoch_seconds(data, shape, synthetic, machine))
+
+    shape = base
+    if shape is None:
+        for width, depth, least_pairs, least_epochs in _SENTENCE_SIZES if sentences else _WORD_SIZES:
+            shape = _tuned_shape(data, options, width, depth, sizes)
+            if pairs >= least_pairs and affordable(shape) >= least_epochs:
+                break
+        assert shape
+        if options.ensemble is None and options.epochs is None:
+            # Unasked, sentences get one network, which answers soonest, and words get two.
+            most = _MOST_MEMBERS if budget else 1 if sentences or pairs < 500 else 2
+            shape = replace(shape, members=max(1, min(most, 2 * int(affordable(shape) / useful / 2 + 0.25))))
+
+    epoch_tokens = data.epoch_tokens * (1 + synthetic)
+    epochs = affordable(shape) if budget or options.epochs else min(affordable(shape), useful / (2 if base else 1))
+    growth = min(3, max(1, (epochs * epoch_tokens / (8e6 if sentences else 2e6)) ** 0.5))
+    batch = options.batch_tokens or int(max(100, min((1100 if sentences else 800) * growth, epoch_tokens / 32)))
+    epoch_steps = math.ceil(epoch_tokens / batch / machine.processes)
+    if not budget and not options.epochs:
+        epochs = max(1, round(epochs), min(300, _LEAST_STEPS // epoch_steps))
+    by_member = machine.processes == 1 and shape.members % machine.workers == 0
+    shards = 1 if by_member else max(1, min(machine.workers, batch // _LEAST_SHARD_TOKENS))
+
+    learning_rate = (3e-3 if sentences else 3.5e-3) * (256 / max(128, shape.hidden)) ** 0.5 / (3 if base else 1)
+    # Regularisation follows how often each pair is seen: none of it helps in a single pass.
+    repetition = max(0, math.log2(epochs / data.distinct_share**0.5 / 2))
+    dropout = min(0.3, 0.07 * repetition) if sentences else min(0.2, 0.05 * repetition) * (shape.hidden / 128) ** 0.4
+    return shape, Recipe(
+        seed=options.seed,
+        seconds=budget,
+        epochs=None if budget else int(epochs),
+        batch_tokens=batch * machine.processes,
+        shards=shards * machine.processes,
+        learning_rate=learning_rate,
+        warm_up=0.04,
+        decay=0.8,
+        second_beta=0.98,
+        # Weights forget over about two epochs, except those that a fine-tuned model brought with it.
+        weight_decay=0.01 if base else min(0.6, max(0.02, 1 / (learning_rate * 2.3 * epoch_steps))),
+        dropout=round(min(0.3, dropout), 3),
+        token_dropout=1.0 * min(0.1, 0.04 * repetition) * sentences,
+        subword_splitting=0.0 * (data.vocabulary.shared and sentences),
+        synthetic=synthetic,
+        smoothing=0.1,
+        averaging=0.05,
+    )
+
+
+def _tuned_shape(
+    data: TrainingData, options: TrainOptions, width: int, depth: int, sizes: dict[str, Any]
+) -> Architecture:
+    vocabulary, attends = data.vocabulary, options.arch == "attention"
+    layers = 1 if options.arch == "gru" else options.layers or depth
+    return Architecture(
+        arch=options.arch,
+        classic=False,
+        embedding=options.embedding or width,
+        hidden=options.hidden or (width if attends else max(256, width)),  # without attention, it holds the source
+        encoder_layers=options.layers or 1 if attends else layers,
+        decoder_layers=layers,
+        attention=options.attention or ("monotonic" if attends and not vocabulary.sentences else "dot"),
+        copy=vocabulary.shared,
+        members=options.ensemble or 1,
+        **sizes,
+    )

@@ -1,0 +1,41 @@
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from pairwright.config import PAD
+from pairwright.nn import noise
+from pairwright.nn.loss import output_loss
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
+def test_fused_loss_matches_cross_entropy(smoothing, dtype, tolerance):
+    torch.manual_seed(0)
+    output, features = nn.Linear(8, 30), torch.randn(5, 4, 8, requires_grad=True)
+    targets = torch.randint(1, 30, (5, 4))
+    targets[3:, 1] = PAD
+
+    def plain(smoothing):
+        logits = output(features).flatten(0, 1)
+        return F.cross_entropy(logits, targets.flatten(), ignore_index=PAD, reduction="sum", label_smoothing=smoothing)
+
+    expected = [plain(0), *torch.autograd.grad(plain(smoothing) / 7, [features, *output.parameters()])]
+    loss = output_loss(features.to(dtype), output.to(dtype), targets, smoothing)
+    found = [loss, *torch.autograd.grad(loss / 7, [features, *output.parameters()])]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours - theirs).norm() < tolerance * theirs.norm()
+
+
+def test_seeded_dropout_drops_its_share_and_repeats():
+    dropout, x = noise.Dropout(0.25), torch.ones(300, 300, requires_grad=True)
+    with noise.seeded("a"):
+        first, second = dropout(x), dropout(x)
+    with noise.seeded("a"):
+        assert torch.equal(dropout(x), first)
+        assert torch.equal(dropout.eval()(x), x)
+    assert (first == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.25**2, abs=0.01)
+    assert_close(first.unique(), torch.tensor([0, 4 / 3]))
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)

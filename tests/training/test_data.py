@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pairwright
+from pairwright.config import END, START, TrainOptions
+from pairwright.corpus import Pair, open_corpus
+from pairwright.training import dataset as dataset_module
+from pairwright.training import survey as survey_module
+from pairwright.training.batches import cut_into_shards
+from pairwright.training.dataset import Dataset, encode_pairs, subword_halves
+from pairwright.training.preparation import choose_vocabulary
+
+SENTENCES = [Pair(f"the house number {i} is green.", f"das Haus Nummer {i} ist grün.") for i in range(200)]
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    found = survey_module.take_survey(open_corpus([pair[:2] for pair in SENTENCES]), 1, hold_out=False)
+    return choose_vocabulary(found, TrainOptions(), None)
+
+
+def texts(dataset, vocabulary):
+    sides = [dataset.padded(np.arange(len(dataset)), side).T for side in (0, 1)]
+    return [
+        tuple(vocabulary.target.join(vocabulary.target.spell(row)) for row in pair) for pair in zip(*sides, strict=True)
+    ]
+
+
+def test_a_large_corpus_is_mapped_from_a_file_with_the_same_content(vocabulary, monkeypatch, tmp_path):
+    monkeypatch.setattr(dataset_module, "_TOKENS_IN_MEMORY", 100)
+    dataset = encode_pairs(SENTENCES, vocabulary, 250, scratch=tmp_path)
+    assert isinstance(dataset.tokens.base, np.memmap)
+    assert texts(dataset, vocabulary) == [pair[:2] for pair in SENTENCES]
+    assert list(dataset.padded(np.array([0]), 1)[[0, -1], 0]) == [START, END]
+    assert not list(tmp_path.iterdir())
+
+
+def test_splitting_subwords_keeps_the_text(vocabulary):
+    whole = encode_pairs(SENTENCES, vocabulary, 250)
+    halves = subword_halves(vocabulary.source, vocabulary.source_size)
+    split = whole.with_split_subwords(halves, 0.5, np.random.default_rng(0))
+    assert len(split.tokens) > 1.1 * len(whole.tokens)
+    assert texts(split, vocabulary) == texts(whole, vocabulary)
+
+
+def test_a_sample_stands_for_a_large_corpus_but_the_alphabet_is_whole(monkeypatch):
+    pairs = [(f"w{i}", f"{i}{chr(0x4E00 + i % 9000)}") for i in range(25_000)]
+    whole = survey_module.take_survey(open_corpus(pairs), 1, hold_out=True)
+    monkeypatch.setattr(survey_module, "SAMPLE_PAIRS", 2000)
+    sampled = survey_module.take_survey(open_corpus(pairs), 1, hold_out=True)
+    assert len(sampled.sample) < 3000
+    assert (sampled.held_out, sampled.alphabets, sampled.digest) == (whole.held_out, whole.alphabets, whole.digest)
+
+
+@given(st.lists(st.tuples(st.integers(1, 250), st.integers(3, 250)), min_size=1, max_size=300), st.integers(1, 2000))
+def test_shards_hold_each_pair_once_and_stay_near_their_size(lengths, tokens):
+    dataset = Dataset(np.zeros(1), np.array(lengths))
+    shards = cut_into_shards(dataset, np.arange(len(lengths)), tokens)
+    assert sorted(row for shard in shards for row in shard.rows) == list(range(len(lengths)))
+    assert all(
+        len(rows) == 1 or len(rows) * (dataset.lengths[rows] - [0, 1]).max() <= 1.5 * tokens for _, rows in shards
+    )
+
+
+def test_the_summary_counts_long_pairs_and_overlap(run, tmp_path, pairs_file):
+    with pairs_file.open("a") as file:
+        file.write("a" * 300 + "\tb\nlonely\t\n")
+    (tmp_path / "dev.tsv").write_text("".join(pairs_file.read_text().splitlines(True)[:3]) + "zz\tzz\n")
+    outcome = run("train", pairs_file, "-o", tmp_path / "m", "--dev", tmp_path / "dev.tsv", "--epochs=1", "--hidden=8")
+    assert "1 left out: longer than 250 tokens, the --max-length (line 501)" in outcome.err
+    assert "1 left out: empty target (line 502)" in outcome.err
+    assert "3 of 4 development pairs have a source that is trained on too" in outcome.err
+    assert "\x1b" not in outcome.err
+    assert pairwright.load(tmp_path / "m").info()["data"]["pairs"] == 500

@@ -1,0 +1,109 @@
+"""The flat, threaded optimiser against a plain loop over torch's own."""
+
+import copy
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+import pairwright
+from pairwright.config import PAD
+from pairwright.training.batches import Shard
+from pairwright.training.cluster import Cluster, start_workers
+from pairwright.training.dataset import Dataset
+from pairwright.training.learner import Learner
+from pairwright.training.recipe import Recipe
+
+RECIPE = Recipe(
+    seed=1, seconds=None, epochs=1, shards=3, learning_rate=0.01, weight_decay=0.1, dropout=0, smoothing=0.1
+)
+rng = np.random.default_rng(0)
+LENGTHS = rng.integers(3, 9, (12, 2))
+DATASET = Dataset(rng.integers(4, 20, LENGTHS.sum()), LENGTHS)
+SHARDS = [Shard(DATASET, rows) for rows in np.split(np.arange(12), [2, 7])]
+
+
+def plain_loss(network):
+    src, trg = (torch.from_numpy(DATASET.padded(np.arange(12), side)) for side in (0, 1))
+    logits = network(src, trg, torch.from_numpy(LENGTHS[:, 0]))
+    return F.cross_entropy(logits.flatten(0, 1), trg[1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
+
+
+def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
+    network = random_network.members[0]
+    learner = Learner(copy.deepcopy(network), RECIPE, torch.float32, Cluster(torch.device("cpu")))
+    optimiser = torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1)
+    with start_workers(2, 2) as workers:
+        for step in range(3):
+            learner.take_step(SHARDS, step, 0.01, workers)
+            optimiser.zero_grad()
+            plain_loss(network).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimiser.step()
+    expected = dict(network.named_parameters())
+    assert_close(learner.views(learner.weights), expected, atol=2e-3, rtol=0)
+    assert_close(
+        learner.views(learner.mean), {k: optimiser.state[p]["exp_avg"] for k, p in expected.items()}, atol=1e-4, rtol=0
+    )
+
+
+def test_the_gradient_in_bfloat16_is_close(random_network):
+    network = random_network.members[0]
+    learner = Learner(copy.deepcopy(network), RECIPE, torch.bfloat16, Cluster(torch.device("cpu")))
+    with start_workers(2, 2) as workers:
+        learner.find_gradient(SHARDS, 0, workers)
+    expected = torch.autograd.grad(
+        plain_loss(network), [dict(network.named_parameters())[k] for k in learner.parameters]
+    )
+    expected = torch.cat([part.flatten() for part in expected])
+    assert (learner.gradient - expected).norm() < 0.08 * expected.norm()
+
+
+def torchrun(*arguments):
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    return subprocess.run([*launch, *map(str, arguments)], capture_output=True, text=True, timeout=120, check=True)
+
+
+def test_two_processes_give_the_gradient_of_one_on_the_joined_batch(tmp_path):
+    script = f"""
+        import runpy, torch
+        from pairwright.config import Architecture
+        from pairwright.nn.build import build
+        from pairwright.training.cluster import Workers, join_cluster
+        from pairwright.training.learner import Learner
+
+        test = runpy.run_path({__file__!r})
+        shape = Architecture(arch="attention", classic=False, source_size=20, target_size=20, embedding=8, hidden=8)
+        with join_cluster(torch.device("cpu")) as cluster:
+            learner = Learner(build(shape).members[0], test["RECIPE"], torch.float32, cluster)
+            learner.find_gradient(test["SHARDS"], 0, Workers())
+        expected = torch.autograd.grad(test["plain_loss"](learner.network), list(learner.parameters.values()))
+        torch.testing.assert_close(learner.gradient, torch.cat([part.flatten() for part in expected]))
+        print(f"agreed{{cluster.rank}}of{{cluster.size}}")
+    """
+    (tmp_path / "script.py").write_text(textwrap.dedent(script))
+    output = torchrun(tmp_path / "script.py").stdout
+    assert "agreed0of2" in output
+    assert "agreed1of2" in output
+
+
+def test_two_processes_resume_a_timed_run_and_one_writes(pairs_file, tmp_path, start_training):
+    flags = ["-o", tmp_path / "model", "--time=9s"]
+    first = start_training(*flags)
+    first.terminate()
+    first.wait()
+    outcome = torchrun("-m", "pairwright", "train", pairs_file, "--hidden=16", "--embedding=16", *flags, "--resume")
+    assert outcome.stderr.count("resuming at") == 1
+    training = pairwright.load(tmp_path / "model").info()["training"]
+    assert (training["processes"], training["finished"]) == (2, True)
