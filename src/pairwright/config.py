@@ -57,7 +57,7 @@ class TrainOptions:
     layers: int | None = None
     """Recurrent layers in the encoder and in the decoder."""
     attention: AttentionKind | None = None
-    """How attention scores a source position. Default: dot for sentences, monotonic for words, additive if classic."""
+    """How attention scores a source position. Default: chosen from the data, or additive if classic."""
     ensemble: int | None = None
     """Number of networks that answer together. They share the time."""
     vocab: int | None = None

@@ -25,7 +25,7 @@ from pairwright.inputs import Input, Inputs, Part, each_of
 from pairwright.outputs import combine, join_parts, make_answer
 from pairwright.runner import Runner
 from pairwright.search.engine import Hypothesis
-from pairwright.storage import FORMAT, StoredModel, claim, naming_damage, write_model
+from pairwright.storage import FORMAT, SHORTLIST, StoredModel, claim, naming_damage, write_model
 
 if TYPE_CHECKING:
     from pairwright.corpus import Data, Pair
@@ -144,6 +144,7 @@ class Model:
             "parameters": stored.parameters,
             "members": shape.members,
             "precision": self._precision,
+            "shortlist": self._precision == "int8" and SHORTLIST in stored.files,
             "length_penalty": stored.length_penalty,
             "network": asdict(shape),
             **{name: {"tokens": side.kind, "size": side.size, "language": language} for name, side, language in sides},

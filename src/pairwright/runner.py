@@ -17,7 +17,7 @@ from pairwright.search.single import Forced, force, greedy_search, sample
 from pairwright.tokens.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
-_BATCH_ROWS = 160  # sources times beams: their logits should stay in the processor's cache
+_BATCH_ROWS = 80  # sources times beams: their logits should stay in the processor's cache
 _BATCH_TOKENS = 8192
 _LEAST_ROWS_A_THREAD = 16
 

@@ -22,8 +22,9 @@ FORMAT = 1
 DESCRIPTION = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS, ENCODER, STEP, STEP_INT8 = "weights.safetensors", "encoder.onnx", "step.onnx", "step-int8.onnx"
-_PARTS = (WEIGHTS, ENCODER, STEP, STEP_INT8, "source.spm", "target.spm")
-_PART_NAME = re.compile(r"(weights|encoder|step|step-int8|source|target)\.[0-9a-f]{8}\.(safetensors|onnx|spm)")
+SHORT_STEP, SHORTLIST = "step-short.onnx", "shortlist.safetensors"
+_PARTS = (WEIGHTS, ENCODER, STEP, STEP_INT8, SHORT_STEP, SHORTLIST, "source.spm", "target.spm")
+_PART_NAME = re.compile("|".join(part.replace(".", r"\.[0-9a-f]{8}\.") for part in _PARTS))
 _LOCK, _UNFINISHED = ".pairwright.lock", ".pairwright.tmp"
 
 

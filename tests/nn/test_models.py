@@ -126,5 +126,7 @@ def test_an_ensemble_is_the_mean_of_its_members():
         arch="attention", classic=False, source_size=9, target_size=9, embedding=8, hidden=8, members=3
     )
     network, src, trg = build(shape).eval(), torch.randint(9, (4, 2)), torch.randint(9, (2, 2))
-    log_probs = network.step(trg[:1], *network.start(src, torch.tensor([4, 4])), torch.zeros(9)).log_probs
+    log_probs = network.step(
+        trg[:1], *network.start(src, torch.tensor([4, 4])), [member.decoder.output for member in network.members]
+    ).log_probs
     assert_close(log_probs.exp(), sum(member(src, trg).softmax(-1) for member in network.members) / 3)

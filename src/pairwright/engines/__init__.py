@@ -6,7 +6,7 @@ from typing import Any
 from pairwright.config import LoadOptions
 from pairwright.errors import needing
 from pairwright.search.engine import Engine
-from pairwright.storage import ENCODER, STEP, STEP_INT8, StoredModel
+from pairwright.storage import ENCODER, SHORT_STEP, SHORTLIST, STEP, STEP_INT8, StoredModel
 
 
 def open_engine(model: StoredModel, options: LoadOptions, network: Callable[..., Any] | None) -> tuple[Engine, str]:
@@ -16,8 +16,11 @@ def open_engine(model: StoredModel, options: LoadOptions, network: Callable[...,
             from pairwright.engines.torch_engine import TorchEngine
 
         return TorchEngine.from_stored(model, options.device, network), "float32"
-    from pairwright.engines.onnx_engine import OnnxEngine
+    from pairwright.engines.onnx_engine import OnnxEngine, ShortlistEngine
 
-    small = STEP_INT8 in model.files and not options.full_precision
-    engine = OnnxEngine(model.files[ENCODER], model.files[STEP_INT8 if small else STEP], model.architecture.target_size)
-    return engine, "int8" if small else "float32"
+    files, size = model.files, model.architecture.target_size
+    if STEP_INT8 not in files or options.full_precision:
+        return OnnxEngine(files[ENCODER], files[STEP], size), "float32"
+    if SHORTLIST in files:
+        return ShortlistEngine(files[ENCODER], files[STEP_INT8], size, files[SHORT_STEP], files[SHORTLIST]), "int8"
+    return OnnxEngine(files[ENCODER], files[STEP_INT8], size), "int8"

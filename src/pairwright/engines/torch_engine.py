@@ -1,5 +1,7 @@
 """Running `pairwright.nn` itself: the reference, and the engine for GPUs."""
 
+from typing import NamedTuple
+
 import numpy as np
 import safetensors.torch
 import torch
@@ -12,11 +14,26 @@ from pairwright.storage import WEIGHTS, StoredModel
 from pairwright.tokens.vocabulary import Vocabulary
 
 
+class Output(NamedTuple):
+    """An output layer, with a bias that rules out the tokens that are never written."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, features: Tensor) -> Tensor:
+        return torch.nn.functional.linear(features, self.weight, self.bias)
+
+
 class TorchEngine:
     def __init__(self, network: Ensemble, vocabulary: Vocabulary) -> None:
         self.network = network.eval()
-        self.penalty = torch.zeros(vocabulary.target_size, device=next(network.parameters()).device)
-        self.penalty[vocabulary.never_output] = RULED_OUT
+        self.device = next(network.parameters()).device
+        penalty = torch.zeros(vocabulary.target_size, device=self.device)
+        penalty[vocabulary.never_output] = RULED_OUT
+        layers = [member.decoder.output for member in network.members]
+        self.outputs = [
+            Output(layer.weight, penalty + (0 if layer.bias is None else layer.bias.detach())) for layer in layers
+        ]
 
     @classmethod
     def from_stored(cls, model: StoredModel, device: str, factory: NetworkFactory | None) -> "TorchEngine":
@@ -39,7 +56,7 @@ class TorchEngine:
 
     @torch.no_grad()
     def _step(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> Stepped:
-        return self.network.step(self._tensor(tokens), tuple(state), tuple(memory), self.penalty)
+        return self.network.step(self._tensor(tokens), tuple(state), tuple(memory), self.outputs)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.penalty.device)
+        return torch.from_numpy(array).to(self.device)

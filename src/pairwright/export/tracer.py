@@ -21,7 +21,6 @@ from pairwright.nn.recurrence import layer_weights
 _SAME = {
     "add": "Add",
     "sub": "Sub",
-    "mul": "Mul",
     "div": "Div",
     "ge": "GreaterOrEqual",
     "clamp": "Clip",
@@ -30,6 +29,7 @@ _SAME = {
     "sigmoid": "Sigmoid",
     "log": "Log",
 }
+_LARGEST_TABLE = 8_000_000
 _NO_EFFECT = {"dropout", "contiguous", "type_as"}
 # Where each of ONNX's gates is in torch's order.
 _GATE_ORDER = {"GRU": [1, 0, 2], "LSTM": [0, 3, 1, 2]}
@@ -51,6 +51,7 @@ class Tracer(TorchFunctionMode):
         self.inputs, self.ranges = inputs, ranges or {}
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.lookups: dict[str, tuple[str, Tensor, int]] = {}  # rows of a table: the table, the tokens, its length
         # Each tensor is kept with its name, so that its id is not given to another.
         self.names = {id(tensor): (name, tensor) for name, tensor in inputs.items()}
 
@@ -91,13 +92,25 @@ class Tracer(TorchFunctionMode):
             kind = helper.np_dtype_to_tensor_dtype(tensor.numpy().dtype)
             return helper.make_tensor_value_info(name, kind, shapes.get(name, [None] * tensor.dim()))
 
-        nodes = self.nodes + [helper.make_node("Identity", [self.name(t)], [name]) for name, t in outputs.items()]
+        # Nodes that no output needs are dropped, and an output takes its name straight from the node that makes it.
+        renamed = {self.name(tensor): name for name, tensor in outputs.items()}
+        copies = [(self.name(tensor), name) for name, tensor in outputs.items() if renamed[self.name(tensor)] != name]
+        needed, nodes = set(renamed), [helper.make_node("Identity", [renamed[old]], [new]) for old, new in copies]
+        for node in reversed(self.nodes):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                for names in (node.input, node.output):
+                    names[:] = [renamed.get(name, name) for name in names]
+                nodes.insert(0, node)
         taken, given = ([declare(*entry) for entry in side.items()] for side in (self.inputs, outputs))
         graph = helper.make_graph(nodes, "pairwright", taken, given, self.constants)
         opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid("com.microsoft", 1)] * bool(self.ranges)
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> str:
+        if (lookup := self.lookups.get(self.name(x))) and lookup[2] * len(weight) <= _LARGEST_TABLE:
+            # A function of the token alone. ONNX Runtime works out the whole table once, as it loads the graph.
+            return self.node("Gather", self.node("Gemm", lookup[0], weight, bias, transB=1), lookup[1])
         if id(weight) not in self.ranges:
             product = self.node("MatMul", x, weight.T)
             return product if bias is None else self.node("Add", product, bias)
@@ -132,7 +145,18 @@ class Tracer(TorchFunctionMode):
         return self.node("ReduceSum", x, [axis], keepdims=keepdim)
 
     def _embedding(self, tokens: Tensor, weight: Tensor, *_: Any, **__: Any) -> str:
-        return self.node("Gather", weight, tokens)
+        return self._look_up(self.name(weight), tokens, len(weight))
+
+    def _look_up(self, table: str, tokens: Tensor, length: int) -> str:
+        rows = self.node("Gather", table, tokens)
+        if self.ranges:
+            self.lookups[rows] = table, tokens, length
+        return rows
+
+    def _mul(self, x: Tensor, y: Tensor | float) -> str:
+        if (lookup := self.lookups.get(self.name(x))) and isinstance(y, float):
+            return self._look_up(self.node("Mul", lookup[0], y), *lookup[1:])
+        return self.node("Mul", x, y)
 
     def _layer_norm(self, x: Tensor, shape: Sequence[int], *, eps: float, **_: Any) -> str:
         return self.node("LayerNormalization", x, torch.ones(shape), epsilon=eps)
@@ -160,6 +184,8 @@ class Tracer(TorchFunctionMode):
 
     def _getitem(self, x: Tensor, index: int | tuple) -> str:
         *whole_axes, position = index if isinstance(index, tuple) else (index,)
+        if isinstance(position, slice):
+            return self.node("Slice", x, [position.start], [2**62], [len(whole_axes)])
         return self.node("Gather", x, position, axis=len(whole_axes))
 
     def _permute(self, x: Tensor, *axes: int) -> str:

@@ -1,7 +1,7 @@
 """An encoder joined to a decoder, and several of those answering together."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -47,6 +47,9 @@ class Seq2Seq(nn.Module):
         return self.decoder.output(self.features(src, trg, lengths, teacher_forcing))
 
 
+OutputLayer = Callable[[Tensor], Tensor]
+
+
 class Stepped(NamedTuple):
     log_probs: Tensor  # [K, B, V]
     state: State
@@ -64,27 +67,21 @@ class Ensemble(nn.Module):
         states, memories = zip(*(member.start(src, lengths) for member in self.members), strict=True)
         return sum(states, ()), sum(memories, ())
 
-    def step(self, tokens: Tensor, state: State, memory: Memory, penalty: Tensor) -> Stepped:
-        """Advance K beams. `penalty` [V] is added to the logits, to rule out tokens that are never an output."""
+    def step(self, tokens: Tensor, state: State, memory: Memory, outputs: Sequence[OutputLayer]) -> Stepped:
+        """Advance K beams. `outputs` stand for the members' output layers, of which search may use only a part."""
         count = len(self.members)
         states, memories = len(state) // count, len(memory) // count
         logits, after, attention = [], list[Tensor](), []
-        for i, member in enumerate(self.members):
+        for i, (member, output) in enumerate(zip(self.members, outputs, strict=True)):
             decoded = member.decoder.step(
                 tokens, state[i * states : (i + 1) * states], memory[i * memories : (i + 1) * memories]
             )
-            output = member.decoder.output
-            logits.append(
-                nn.functional.linear(
-                    decoded.features, output.weight, penalty if output.bias is None else output.bias + penalty
-                )
-            )
+            logits.append(output(decoded.features))
             after.extend(decoded.state)
             if decoded.attention is not None:
                 attention.append(decoded.attention)
         if count == 1:
             mean = logits[0].log_softmax(-1)
         else:
-            mean = torch.log(sum((other.softmax(-1) for other in logits[1:]), logits[0].softmax(-1)))
-            mean = mean - math.log(count)
+            mean = torch.log(sum((other.softmax(-1) for other in logits[1:]), logits[0].softmax(-1))) - math.log(count)
         return Stepped(mean, tuple(after), torch.cat(attention, 1) if attention else None)

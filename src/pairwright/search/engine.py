@@ -43,8 +43,3 @@ def pad(sequences: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
     for column, sequence in enumerate(sequences):
         tokens[: len(sequence), column] = sequence
     return tokens, np.array(lengths)
-
-
-def keep(columns: np.ndarray, state: Arrays, memory: Arrays) -> tuple[Arrays, Arrays]:
-    """Let finished sources leave the batch."""
-    return [part[:, columns] for part in state], [part[columns] for part in memory]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairwright.config import END, START
-from pairwright.search.engine import Arrays, Engine, Hypothesis, keep, pad
+from pairwright.search.engine import Arrays, Engine, Hypothesis, pad
 
 _LOG_PROBABILITY_FLOOR = -30.0
 
@@ -21,19 +21,20 @@ def _follow(
     paths: list[list[int]] = [[] for _ in sources]
     totals = [0.0] * len(sources)
     active, tokens = list(range(len(sources))), [START] * len(sources)
+    going_on = active  # columns of the batch
     for step in range(max(limits)):
         tokens, log_probs, state = choose(np.array([tokens]), state, memory, active, step)
-        going_on = []
-        for column, (source, token, log_prob) in enumerate(zip(active, tokens, log_probs, strict=True)):
-            paths[source].append(token)
-            totals[source] += log_prob
-            if token != END and step + 1 < limits[source]:
-                going_on.append(column)
+        for column in going_on:
+            paths[active[column]].append(tokens[column])
+            totals[active[column]] += log_probs[column]
+        going_on = [column for column in going_on if tokens[column] != END and step + 1 < limits[active[column]]]
         if not going_on:
             break
-        if len(going_on) < len(active):
+        if len(going_on) <= 0.6 * len(active):  # copying the memory costs as much as a step, so it is done seldom
+            kept = np.array(going_on)
+            state, memory = [part[:, kept] for part in state], [part[kept] for part in memory]
             active, tokens = [active[column] for column in going_on], [tokens[column] for column in going_on]
-            state, memory = keep(np.array(going_on), state, memory)
+            going_on = list(range(len(active)))
     return [
         Hypothesis(path[:-1], total) if path[-1] == END else Hypothesis(path, total, ended=False)
         for path, total in zip(paths, totals, strict=True)
@@ -103,7 +104,8 @@ def force(
         (log_probs,), weights, state = engine.step(tokens, state, memory)
         if attention and weights is not None:
             for source, by_head in zip(active, weights[:, :, 0], strict=True):
-                looks[source].append(by_head[:, : len(sources[source])])
+                if step < lengths[source]:
+                    looks[source].append(by_head[:, : len(sources[source])])
         ids = expected[step, active]
         return ids.tolist(), log_probs[np.arange(len(ids)), ids].clip(_LOG_PROBABILITY_FLOOR).tolist(), state
 

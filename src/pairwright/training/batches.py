@@ -1,5 +1,6 @@
 """The order in which pairs are trained on. It follows from the seed and the epoch alone, so it can be resumed."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +11,28 @@ from pairwright.training.dataset import Dataset, subword_halves
 from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
 
+# The matrix library compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
+_ROUND_TOKENS = (32, 16)  # of the source and the target
+
 
 class Shard(NamedTuple):
     """Pairs of about one length, which one thread works on. A step has one or several."""
 
     dataset: Dataset
     rows: np.ndarray
+
+    @property
+    def work(self) -> int:
+        source, target = self.dataset.lengths[self.rows].max(0).tolist()
+        return (source + 3 * target) * len(self.rows)
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The source [S, B], the target [T, B] and the source's lengths [B], padded to a round number of tokens."""
+        lengths = self.dataset.lengths[self.rows].astype(np.int64)
+        source, target = lengths.max(0).tolist()
+        source_unit, target_unit = (size // math.gcd(size, len(self.rows)) for size in _ROUND_TOKENS)
+        source, target = source + -source % min(source_unit, 4), target + -(target - 1) % min(target_unit, 4)
+        return self.dataset.padded(self.rows, 0, source), self.dataset.padded(self.rows, 1, target), lengths[:, 0]
 
     @property
     def target_tokens(self) -> int:
@@ -37,9 +54,8 @@ def cut_into_shards(dataset: Dataset, rows: np.ndarray, tokens: int, pairs: int 
 
 
 def _pairs_that_fit(tokens: int, length: int) -> int:
-    # The matrix library compiles a kernel for every new shape, so sizes are kept to a few round ones.
     pairs = max(1, tokens / int(length))
-    unit = 16 if pairs >= 56 else 8 if pairs >= 20 else 4 if pairs >= 10 else 1
+    unit = 16 if pairs >= 56 else 8 if pairs >= 14 else 4 if pairs >= 7 else 2 if pairs >= 4 else 1
     return unit * round(pairs / unit)
 
 
@@ -82,8 +98,10 @@ class Stream:
         rows = random.permutation(np.concatenate([rows, synthetic]))
         pairs = recipe.batch_pairs and max(1, recipe.batch_pairs // recipe.shards)
         shards = cut_into_shards(dataset, rows, recipe.batch_tokens // recipe.shards, pairs)
-        # With a fixed number of pairs, shards of one step must be of one length, or threads would wait on each other.
-        shards = shards if pairs else [shards[index] for index in random.permutation(len(shards))]
+        # The shards of a step are of about one size, or threads would wait for each other.
+        shards = [shards[index] for index in random.permutation(len(shards))]
+        for start in range(0, len(shards), window := 32 * recipe.shards):
+            shards[start : start + window] = sorted(shards[start : start + window], key=lambda shard: shard.work)
         steps = [shards[start : start + recipe.shards] for start in range(0, len(shards), recipe.shards)]
         self._steps = [steps[index] for index in random.permutation(len(steps))]
         return self._steps

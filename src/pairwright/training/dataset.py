@@ -32,10 +32,10 @@ class Dataset:
         flat = self.lengths.ravel()
         return (flat.cumsum(dtype=np.int64) - flat).reshape(-1, 2)
 
-    def padded(self, rows: np.ndarray, side: int) -> np.ndarray:
+    def padded(self, rows: np.ndarray, side: int, length: int = 0) -> np.ndarray:
         """[length, B]"""
         lengths = self.lengths[rows, side]
-        positions = np.arange(lengths.max())[:, None]
+        positions = np.arange(length or lengths.max())[:, None]
         tokens = self.tokens.take(self.starts[rows, side] + positions, mode="clip")
         return np.where(positions < lengths, tokens, PAD).astype(np.int64)
 

@@ -13,10 +13,11 @@ from pairwright.corpus import Pair
 from pairwright.engines.torch_engine import TorchEngine
 from pairwright.evaluation import make_cases
 from pairwright.export.graphs import trace_graphs
+from pairwright.export.shortlist import learn_shortlist
 from pairwright.metrics import quality
 from pairwright.nn import Ensemble
 from pairwright.predictor import Model
-from pairwright.storage import STEP_INT8, WEIGHTS, StoredModel
+from pairwright.storage import SHORT_STEP, SHORTLIST, STEP_INT8, WEIGHTS, StoredModel
 from pairwright.tokens.vocabulary import Vocabulary
 
 _CALIBRATION_PAIRS = 64
@@ -25,27 +26,30 @@ _ENOUGH_TO_CHOOSE = 200
 _MOST_BLEU_LOST, _MOST_ACCURACY_LOST = 0.2, 0.3
 
 
-def assemble(network: Ensemble, shape: Architecture, vocabulary: Vocabulary, sample: list[Pair]) -> StoredModel:
-    """With no `sample` there is no 8-bit graph."""
+def assemble(
+    network: Ensemble, shape: Architecture, vocabulary: Vocabulary, sample: list[Pair], *, shortlist: bool = False
+) -> StoredModel:
+    """With no `sample` there are no 8-bit graphs. A `shortlist` needs a sample of all that the network has learnt."""
     weights = {name: parameter.detach() for name, parameter in network.named_parameters()}
     files = {WEIGHTS: safetensors.torch.save(weights)}
     if not shape.custom:
-        sample, longest = sample[:_CALIBRATION_PAIRS], vocabulary.longest_source
+        sample = sample if shortlist else sample[:_CALIBRATION_PAIRS]
+        longest = vocabulary.longest_source
         sources = [
-            vocabulary.frame(
-                vocabulary.source.encode(pair.source)[:longest], vocabulary.encode_features(pair.features)[0]
-            )
-            for pair in sample
+            vocabulary.frame(vocabulary.source.encode(source)[:longest], vocabulary.encode_features(features)[0])
+            for source, _, features, _ in sample
         ]
-        targets = [vocabulary.target.encode(pair.target)[:longest] for pair in sample]
-        files |= trace_graphs(TorchEngine(network, vocabulary), sources, targets)
+        targets = [vocabulary.target.encode(pair.target)[: vocabulary.output_limit(longest)] for pair in sample]
+        listed = learn_shortlist(sources, targets, vocabulary) if shortlist and sources else None
+        engine = TorchEngine(network, vocabulary)
+        files |= trace_graphs(engine, sources[:_CALIBRATION_PAIRS], targets[:_CALIBRATION_PAIRS], listed)
     return StoredModel(shape, vocabulary, files, parameters=sum(weight.numel() for weight in weights.values()))
 
 
 def tune(
     stored: StoredModel, development: list[Pair], threads: int, network: Callable[..., Any] | None, deadline: float
 ) -> tuple[StoredModel, dict[str, Any]]:
-    """Returns the model, less its 8-bit graph if that costs too much, and its score on `development`.
+    """Returns the model, less its shortlist and 8-bit graph if they cost too much, and its score on `development`.
 
     Only as much of `development` is used as can be answered by `deadline`.
     """
@@ -73,10 +77,11 @@ def tune(
     for other in other_penalties if len(inputs) >= _ENOUGH_TO_CHOOSE else ():
         if (other_result := score(load(other).predict(inputs))) > result:
             penalty, result = other, other_result
-    files = stored.files
-    if STEP_INT8 in files:
+    if STEP_INT8 in stored.files:
         exact = score(load(penalty, full_precision=True).predict(inputs))
-        if exact - result > (_MOST_BLEU_LOST if sentences else _MOST_ACCURACY_LOST):
-            result, files = exact, {name: content for name, content in files.items() if name != STEP_INT8}
+        for parts in ((SHORT_STEP, SHORTLIST), (STEP_INT8,)):
+            if parts[0] in stored.files and exact - result > (_MOST_BLEU_LOST if sentences else _MOST_ACCURACY_LOST):
+                stored = replace(stored, files={name: file for name, file in stored.files.items() if name not in parts})
+                result = score(load(penalty).predict(inputs)) if STEP_INT8 in stored.files else exact
     figures = {"metric": "bleu" if sentences else "accuracy", "score": round(result, 2), "items": len(inputs)}
-    return replace(stored, length_penalty=penalty, files=files), figures
+    return replace(stored, length_penalty=penalty), figures

@@ -92,7 +92,7 @@ class Learner:
 
         @torch.no_grad()
         def measure(shard: Shard) -> tuple[float, float]:
-            source, target, lengths = self._tensors(*self._arrays(shard))
+            source, target, lengths = self._tensors(*shard.arrays())
             logits, expected = self.network(source, target, lengths).flatten(0, 1), target[1:].flatten()
             log_probs = logits.log_softmax(-1)
             right = log_probs.gather(1, expected[:, None])[expected != PAD, 0].float()
@@ -116,7 +116,7 @@ class Learner:
     def _differentiate(self, shard: Shard, index: int, step: int, tokens: int) -> float:
         recipe = self.recipe
         seed = [recipe.seed, self.member, step, index]
-        source, target, lengths = self._arrays(shard)
+        source, target, lengths = shard.arrays()
         fed = target
         if recipe.token_dropout:
             random = np.random.default_rng(seed)
@@ -155,11 +155,6 @@ class Learner:
     def _parts(self, workers: Workers) -> list[slice]:
         size = -(-len(self.weights) // (64 * workers.count)) * 64
         return [slice(start, start + size) for start in range(0, len(self.weights), size)]
-
-    @staticmethod
-    def _arrays(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        dataset, rows = shard
-        return dataset.padded(rows, 0), dataset.padded(rows, 1), dataset.lengths[rows, 0].astype(np.int64)
 
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.cluster.device) for array in arrays]

@@ -167,6 +167,8 @@ def _tuned_shape(
     data: TrainingData, options: TrainOptions, width: int, depth: int, sizes: dict[str, Any]
 ) -> Architecture:
     vocabulary, attends = data.vocabulary, options.arch == "attention"
+    # Words are read from left to right, and so are the names and numbers that sentences copy.
+    in_order = not vocabulary.sentences or (vocabulary.shared and data.copies_often)
     layers = 1 if options.arch == "gru" else options.layers or depth
     return Architecture(
         arch=options.arch,
@@ -175,7 +177,7 @@ def _tuned_shape(
         hidden=options.hidden or (width if attends else max(256, width)),  # without attention, it holds the source
         encoder_layers=options.layers or 1 if attends else layers,
         decoder_layers=layers,
-        attention=options.attention or ("monotonic" if attends and not vocabulary.sentences else "dot"),
+        attention=options.attention or ("monotonic" if attends and in_order else "dot"),
         copy=vocabulary.shared,
         members=options.ensemble or 1,
         **sizes,

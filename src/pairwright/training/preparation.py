@@ -17,7 +17,7 @@ from pairwright.tokens.learn import grow, learn_vocabulary
 from pairwright.tokens.vocabulary import SLACK_TOKENS, Vocabulary
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
-from pairwright.training.synthetic import synthesise
+from pairwright.training.synthetic import MOST_PAIRS, synthesise
 
 log = logging.getLogger("pairwright")
 _MOST_BALANCED_PAIRS = 2_000_000
@@ -32,6 +32,7 @@ class TrainingData:
     weights: np.ndarray | None
     """Where many pairs are repeated, the chance of drawing each."""
     distinct_share: float
+    copies_often: bool
     development: list[Pair]
     development_dataset: Dataset
     about: dict[str, object]
@@ -112,6 +113,7 @@ def prepare(
         real_pairs=real,
         weights=weights,
         distinct_share=distinct_share,
+        copies_often=len(made_up) >= 0.9 * min(real, MOST_PAIRS),
         development=development,
         development_dataset=encode_pairs(development, vocabulary, options.max_length),
         about={

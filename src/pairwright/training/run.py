@@ -18,6 +18,7 @@ import torch
 from pairwright.config import Architecture, LoadOptions, TrainOptions, parse_seconds, thread_count
 from pairwright.corpus import Pair
 from pairwright.errors import PairwrightError
+from pairwright.export.shortlist import LEAST_VOCABULARY
 from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
 from pairwright.predictor import Model
 from pairwright.storage import (
@@ -149,7 +150,11 @@ class Run:
         network = build(shape, factory=self.factory)
         load_weights(network, trainer.best_weights())
         development = data.development if progress.finished else []
-        stored = assemble(network, shape, data.vocabulary, self.found.sample if development else [])
+        # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
+        shortlist = shape.target_size >= LEAST_VOCABULARY and not self.base
+        stored = assemble(
+            network, shape, data.vocabulary, self.found.sample if development else [], shortlist=shortlist
+        )
         score: dict[str, Any] = {}
         if development:
             deadline = began + reserve if trainer.recipe.seconds else math.inf
