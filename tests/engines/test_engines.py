@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from pairwright.config import LoadOptions
+from pairwright.corpus import Pair
 from pairwright.engines import open_engine
+from pairwright.export import shortlist
 from pairwright.predictor import Model
 from pairwright.search.engine import pad
+from pairwright.training.finish import assemble
 
 rng = random.Random(0)
 WORDS = ["".join(rng.choices("abcdefghijklmnop", k=rng.randint(1, 12))) for _ in range(30)]
@@ -39,3 +42,23 @@ def test_answers_depend_on_neither_the_engine_nor_the_batch(random_model, beam):
     small = Model(random_model, LoadOptions())
     assert small.info()["precision"] == "int8"
     assert small.predict(WORDS, beam=beam, batch_size=1) == small.predict(WORDS, beam=beam, batch_size=64)
+
+
+def test_a_shortlist_keeps_the_scores_of_its_tokens_and_each_source_has_its_own(
+    random_network, variant, random_model, monkeypatch
+):
+    monkeypatch.setattr(shortlist, "_HEAD", 9)
+    pairs = [Pair("abcdefgh", "abcdefgh")] * 3 + [Pair(letter, letter) for letter in "ijklmnop"]
+    stored = assemble(random_network, variant, random_model.vocabulary, pairs, shortlist=True)
+    short, _ = open_engine(stored, LoadOptions(), None)
+    sources, start = pad([[4, 12, 13, 12, 3], [19, 3]]), np.full((1, 2), 2)
+    log_probs, ids, _ = short.best(start, *short.start(*sources), 8)
+    every, *_ = short.step(start, *short.start(*sources))
+    for column, tail in enumerate([{12, 13}, {19}]):
+        listed = sorted({*range(3, 12), *tail}, key=lambda token: -every[0, column, token])[:8]
+        if variant.members == 1:  # members are mixed after each has been normalised
+            assert ids[0, column].tolist()[:3] == listed[:3]
+            assert np.ptp(log_probs[0, column] - every[0, column, ids[0, column]]) < 0.2
+        assert set(ids[0, column].tolist()) <= {*range(3, 12), *tail}
+    model = Model(stored, LoadOptions())
+    assert model.predict(WORDS, batch_size=1) == model.predict(WORDS, batch_size=64)

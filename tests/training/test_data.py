@@ -9,7 +9,7 @@ from pairwright.corpus import Pair, open_corpus
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
 from pairwright.training.batches import cut_into_shards
-from pairwright.training.dataset import Dataset, encode_pairs, subword_halves
+from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.preparation import choose_vocabulary
 
 SENTENCES = [Pair(f"the house number {i} is green.", f"das Haus Nummer {i} ist grün.") for i in range(200)]
@@ -35,14 +35,6 @@ def test_a_large_corpus_is_mapped_from_a_file_with_the_same_content(vocabulary, 
     assert texts(dataset, vocabulary) == [pair[:2] for pair in SENTENCES]
     assert list(dataset.padded(np.array([0]), 1)[[0, -1], 0]) == [START, END]
     assert not list(tmp_path.iterdir())
-
-
-def test_splitting_subwords_keeps_the_text(vocabulary):
-    whole = encode_pairs(SENTENCES, vocabulary, 250)
-    halves = subword_halves(vocabulary.source, vocabulary.source_size)
-    split = whole.with_split_subwords(halves, 0.5, np.random.default_rng(0))
-    assert len(split.tokens) > 1.1 * len(whole.tokens)
-    assert texts(split, vocabulary) == texts(whole, vocabulary)
 
 
 def test_a_sample_stands_for_a_large_corpus_but_the_alphabet_is_whole(monkeypatch):

@@ -1,6 +1,6 @@
 """Running `pairwright.nn` itself: the reference, and the engine for GPUs."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import safetensors.torch
@@ -14,7 +14,8 @@ from pairwright.storage import WEIGHTS, StoredModel
 from pairwright.tokens.vocabulary import Vocabulary
 
 
-class Output(NamedTuple):
+@dataclass(frozen=True)
+class Output:
     """An output layer, with a bias that rules out the tokens that are never written."""
 
     weight: Tensor

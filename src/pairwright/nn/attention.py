@@ -92,7 +92,7 @@ class MonotonicAttention(DotProductAttention):
         super().__init__(enc_dim, dec_hid_dim, heads=heads)
         self.moves = nn.Parameter(torch.zeros(2 * self.REACH + 1, heads))
         self.first_moves: Tensor
-        favour = torch.tensor(self.FIRST_LOG_MOVES)[:, None] * (torch.arange(heads) < heads * 0.5)
+        favour = torch.tensor(self.FIRST_LOG_MOVES)[:, None] * (torch.arange(heads) < heads / 2)
         self.register_buffer("first_moves", favour, persistent=False)
 
     def start(self, memory: Memory) -> Tensor:

@@ -26,18 +26,20 @@ def fused_scan(
     column = torch.arange(batch, device=x.device)
     last = torch.full_like(column, steps - 1) if lengths is None else lengths.to(x.device) - 1
 
-    projected = F.linear(x, input_weight, input_bias)  # [T, B, D * gates * H]
+    is_lstm, size = len(state) == 2, state[0].shape[-1]
+    kept: tuple[Tensor, ...] = ()
+    if not is_lstm:  # the two biases add up, except where a GRU's reset gate comes between them
+        state_bias, new_bias = state_bias.view(directions, 1, -1).split([2 * size, size], -1)
+        state_bias, kept = F.pad(state_bias, (0, size)).flatten(), (new_bias,)
+    projected = F.linear(x, input_weight, input_bias + state_bias)  # [T, B, D * gates * H]; overwritten by the gates
     if directions == 2:
         # Each sequence is reversed within its own length, so padding comes last in both directions.
         backwards = torch.where(time <= last, last - time, time)
         order = torch.stack([(time * batch + column) * 2, (backwards * batch + column) * 2 + 1], 1).flatten()
         undo = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=x.device))
         projected = _Shuffle.apply(projected.view(len(order), -1), order, undo)
-    states = (_LSTMScan if len(state) == 2 else _GRUScan).apply(
-        projected.view(steps, directions, batch, -1),
-        state_weight.unflatten(0, (directions, -1)),
-        state_bias.view(directions, 1, -1),
-        *state,
+    states = (_LSTMScan if is_lstm else _GRUScan).apply(
+        projected.view(steps, directions, batch, -1), state_weight.unflatten(0, (directions, -1)), *kept, *state
     )  # each [T, D, B, H]
 
     outputs = _Shuffle.apply(states[0].flatten(0, 2), undo, order) if directions == 2 else states[0]
@@ -72,19 +74,19 @@ def _history_gradient(gradient: Tensor) -> Tensor:
     return F.pad(gradient, (0, 0, 0, 0, 0, 0, 1, 0)).contiguous()
 
 
-def _weight_gradients(d_gates: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
+def _weight_gradient(d_gates: Tensor, before: Tensor) -> Tensor:
     by_direction = zip(d_gates.unbind(1), before.unbind(1), strict=True)
-    d_weight = torch.stack([d.flatten(0, 1).T @ h.flatten(0, 1) for d, h in by_direction])
-    return d_weight, d_gates.sum((0, 2)).unsqueeze(1)
+    parts = [d.flatten(0, 1).T @ h.flatten(0, 1) for d, h in by_direction]
+    return torch.stack(parts) if len(parts) > 1 else parts[0][None]
 
 
 class _GRUScan(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, projected: Tensor, weight: Tensor, bias: Tensor, first: Tensor) -> tuple[Tensor]:
+    def forward(ctx: Any, projected: Tensor, weight: Tensor, new_bias: Tensor, first: Tensor) -> tuple[Tensor]:
         size = first.shape[-1]
-        gates = projected + bias  # reset, update, and the state's share of `new`
-        gates[..., 2 * size :] = bias[..., 2 * size :]
         new = projected[..., 2 * size :].clone(memory_format=torch.contiguous_format)
+        gates = projected.data  # reset, update, and the state's share of `new`
+        gates[..., 2 * size :] = new_bias
         history = _history(first, len(projected))
         h, transposed = history.unbind(), weight.mT
         by_step = zip(gates, gates[..., : 2 * size], *gates.chunk(3, -1), new, h, h[1:], strict=False)
@@ -113,17 +115,15 @@ class _GRUScan(torch.autograd.Function):
         for d_all, d_each, d_spread, z, d_before, d_after in reversed(list(by_step)):
             d_each.mul_(d_spread)
             d_before.addcmul_(d_after, z).baddbmm_(d_all, weight)
-        d_weight, d_bias = _weight_gradients(d_gates, history[:-1])
+        d_weight, d_bias = _weight_gradient(d_gates, history[:-1]), d_new.sum(0).sum(1, keepdim=True)
         torch.mul(d_history[1:], by_new, out=d_new)  # the input's share of `new` does not pass the reset gate
         return d_gates, d_weight, d_bias, d_h[0]
 
 
 class _LSTMScan(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, projected: Tensor, weight: Tensor, bias: Tensor, first_h: Tensor, first_c: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        gates = projected + bias
+    def forward(ctx: Any, projected: Tensor, weight: Tensor, first_h: Tensor, first_c: Tensor) -> tuple[Tensor, Tensor]:
+        gates = projected.data
         hidden, cells = _history(first_h, len(gates)), _history(first_c, len(gates))
         squashed = torch.empty_like(cells[1:])
         h, c, transposed = hidden.unbind(), cells.unbind(), weight.mT
@@ -153,4 +153,4 @@ class _LSTMScan(torch.autograd.Function):
             d_read.mul_(d_h[t + 1])
             d_c[t].addcmul_(d_c[t + 1], kept)
             d_h[t].baddbmm_(d_all, weight)
-        return d_gates, *_weight_gradients(d_gates, hidden[:-1]), d_h[0], d_c[0]
+        return d_gates, _weight_gradient(d_gates, hidden[:-1]), d_h[0], d_c[0]

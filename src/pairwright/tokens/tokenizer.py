@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import Literal
 
 from pairwright.config import RESERVED, UNKNOWN, TokenKind
@@ -62,9 +61,11 @@ class Tokenizer:
         """The id of each piece of `split`."""
         if self.kind in ("char", "symbol"):
             return self._look_up(self.split(text))
-        words = self.normalise(text).split(" ")
-        encode_word = self._encode_word if max(map(len, words)) > _LONGEST_CACHED_WORD else self._encode_cached_word
-        return list(chain.from_iterable(map(encode_word, words)))
+        ids: list[int] = []
+        known = self._known_words
+        for word in self.normalise(text).split(" "):
+            ids += known.get(word) or self._encode_word(word)
+        return ids
 
     def spell(self, ids: Iterable[int], unknown: Iterable[str] = ()) -> list[str]:
         """The piece for each id. Each unknown token takes the next string of `unknown`, or is empty."""
@@ -83,11 +84,16 @@ class Tokenizer:
         return [find(piece, UNKNOWN) for piece in pieces]
 
     def _encode_word(self, word: str) -> list[int]:
-        return self._look_up(self._split_word(word))
+        ids = self._look_up(self._split_word(word))
+        if len(self._known_words) >= _CACHED_WORDS:
+            self._known_words.clear()
+        if len(word) <= _LONGEST_CACHED_WORD:
+            self._known_words[word] = ids
+        return ids
 
     @cached_property
-    def _encode_cached_word(self) -> Callable[[str], list[int]]:
-        return lru_cache(_CACHED_WORDS)(self._encode_word)
+    def _known_words(self) -> dict[str, list[int]]:
+        return {}
 
     def _split_word(self, word: str) -> list[str]:
         if self.kind == "word":

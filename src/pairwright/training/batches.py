@@ -1,18 +1,18 @@
 """The order in which pairs are trained on. It follows from the seed and the epoch alone, so it can be resumed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from pairwright.config import END
-from pairwright.training.dataset import Dataset, subword_halves
+from pairwright.training.dataset import Dataset
 from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
 
-# The matrix library compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
-_ROUND_TOKENS = (32, 16)  # of the source and the target
+# In bfloat16, torch compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
+_ROUND_SOURCE_TOKENS, _ROUND_TARGET_TOKENS = 32, 16
 
 
 class Shard(NamedTuple):
@@ -26,17 +26,24 @@ class Shard(NamedTuple):
         source, target = self.dataset.lengths[self.rows].max(0).tolist()
         return (source + 3 * target) * len(self.rows)
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The source [S, B], the target [T, B] and the source's lengths [B], padded to a round number of tokens."""
+    def arrays(self, *, rounded: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The source [S, B], the target [T, B] and the source's lengths [B]; `rounded` pads to a round shape."""
         lengths = self.dataset.lengths[self.rows].astype(np.int64)
         source, target = lengths.max(0).tolist()
-        source_unit, target_unit = (size // math.gcd(size, len(self.rows)) for size in _ROUND_TOKENS)
-        source, target = source + -source % min(source_unit, 4), target + -(target - 1) % min(target_unit, 4)
+        if rounded:
+            source = _round_length(source, len(self.rows), _ROUND_SOURCE_TOKENS)
+            target = _round_length(target - 1, len(self.rows), _ROUND_TARGET_TOKENS) + 1
         return self.dataset.padded(self.rows, 0, source), self.dataset.padded(self.rows, 1, target), lengths[:, 0]
 
     @property
     def target_tokens(self) -> int:
         return int(self.dataset.lengths[self.rows, 1].sum()) - len(self.rows)
+
+
+def _round_length(length: int, pairs: int, tokens: int) -> int:
+    """Towards a multiple of `tokens` in all, as far as a little padding goes."""
+    unit = min(tokens // math.gcd(tokens, pairs), 1 if length < 12 else 2 if length < 18 else 4)
+    return length + -length % unit
 
 
 def cut_into_shards(dataset: Dataset, rows: np.ndarray, tokens: int, pairs: int | None = None) -> list[Shard]:
@@ -68,12 +75,7 @@ class Stream:
     member: int
     epoch: int = 0
     position: int = 0
-
-    def __post_init__(self) -> None:
-        vocabulary = self.data.vocabulary
-        if self.recipe.subword_splitting:
-            self._halves = subword_halves(vocabulary.source, vocabulary.source_size)
-        self._steps: list[list[Shard]] = []
+    _steps: list[list[Shard]] = field(default_factory=list)
 
     @property
     def epochs_done(self) -> float:
@@ -91,8 +93,6 @@ class Stream:
             return self._steps
         recipe, dataset, real = self.recipe, self.data.dataset, self.data.real_pairs
         random = np.random.default_rng([recipe.seed, self.member, self.epoch])
-        if recipe.subword_splitting:
-            dataset = dataset.with_split_subwords(self._halves, recipe.subword_splitting, random)
         rows = np.arange(real) if self.data.weights is None else random.choice(real, real, p=self.data.weights)
         synthetic = real + random.permutation(len(dataset) - real)[: int(recipe.synthetic * real)]
         rows = random.permutation(np.concatenate([rows, synthetic]))

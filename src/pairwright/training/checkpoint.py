@@ -51,16 +51,16 @@ class Checkpoint:
                 view.copy_(torch.from_numpy(self.arrays.pop(name)).view(view.shape))
             for learner, stream, member in zip(trainer.learners, trainer.streams, self.members, strict=True):
                 learner.working.copy_(learner.weights)
-                learner.best_merit, stream.epoch, stream.position = (member[key] for key in _MEMBER_KEYS)
+                learner.least_error, stream.epoch, stream.position = (member[key] for key in _MEMBER_KEYS)
 
 
-_MEMBER_KEYS = ("best_merit", "epoch", "position")
+_MEMBER_KEYS = ("least_error", "epoch", "position")
 
 
 def write_checkpoint(trainer: Trainer, architecture: Architecture, settings: dict[str, Any]) -> bytes:
     vocabulary, files = trainer.data.vocabulary.to_stored()
     members = [
-        dict(zip(_MEMBER_KEYS, (learner.best_merit, stream.epoch, stream.position), strict=True))
+        dict(zip(_MEMBER_KEYS, (learner.least_error, stream.epoch, stream.position), strict=True))
         for learner, stream in zip(trainer.learners, trainer.streams, strict=True)
     ]
     description = json.dumps(

@@ -12,7 +12,6 @@ import numpy as np
 from pairwright.config import END, PAD, START
 from pairwright.corpus import Pair
 from pairwright.storage import naming_write_errors
-from pairwright.tokens.tokenizer import Tokenizer
 from pairwright.tokens.vocabulary import Vocabulary
 
 _TOKENS_IN_MEMORY = 4_000_000
@@ -38,28 +37,6 @@ class Dataset:
         positions = np.arange(length or lengths.max())[:, None]
         tokens = self.tokens.take(self.starts[rows, side] + positions, mode="clip")
         return np.where(positions < lengths, tokens, PAD).astype(np.int64)
-
-    def with_split_subwords(self, halves: np.ndarray, rate: float, random: np.random.Generator) -> "Dataset":
-        """Undo a random share of merges, so that a long run sees each word spelt in several ways."""
-        split = (random.random(len(self.tokens), np.float32) < rate) & (halves[self.tokens, 1] != PAD)
-        widths = split + 1
-        tokens = self.tokens.repeat(widths)
-        first = (widths.cumsum() - 2)[split]
-        tokens[first], tokens[first + 1] = halves[self.tokens[split]].T
-        return Dataset(tokens, np.add.reduceat(widths, self.starts.ravel()).reshape(-1, 2))
-
-
-def subword_halves(tokenizer: Tokenizer, size: int) -> np.ndarray:
-    """The two pieces that each was merged from, or padding. [size, 2]"""
-    halves = np.full((size, 2), PAD)
-    ids = tokenizer.ids
-    for piece, index in ids.items():
-        cuts = [(piece[:at], piece[at:]) for at in range(1, len(piece))]
-        if cuts := [(left, right) for left, right in cuts if left in ids and right in ids]:
-            # Earlier merges have lower ids; single characters come before any merge.
-            best = min(cuts, key=lambda cut: max(ids[part] * (len(part) > 1) for part in cut))
-            halves[index] = [ids[part] for part in best]
-    return halves
 
 
 def encode_pairs(

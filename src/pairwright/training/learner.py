@@ -42,7 +42,7 @@ class Learner:
         self.weights = torch.cat([p.detach().flatten() for p in self.parameters.values()]).to(cluster.device)
         self.mean, self.variance = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.average = self.weights.clone() if recipe.averaging else self.weights
-        self.best, self.best_merit = self.weights.clone(), -math.inf
+        self.best, self.least_error = self.weights.clone(), math.inf
         self.network, self.working = network.to(cluster.device, dtype).train(), self.weights.to(dtype)
         for parameter, view in zip(self.parameters.values(), self.views(self.working).values(), strict=True):
             parameter.data = view
@@ -92,7 +92,7 @@ class Learner:
 
         @torch.no_grad()
         def measure(shard: Shard) -> tuple[float, float]:
-            source, target, lengths = self._tensors(*shard.arrays())
+            source, target, lengths = self._tensors(*shard.arrays(rounded=self.working.dtype == torch.bfloat16))
             logits, expected = self.network(source, target, lengths).flatten(0, 1), target[1:].flatten()
             log_probs = logits.log_softmax(-1)
             right = log_probs.gather(1, expected[:, None])[expected != PAD, 0].float()
@@ -108,15 +108,16 @@ class Learner:
             self.working.copy_(kept)
         return Assessment(float(loss), 100 * float(right))
 
-    def keep_if_best(self, merit: float) -> None:
-        if merit >= self.best_merit:
-            self.best_merit = merit
+    def keep_unless_worse(self, error: float, noise: float) -> None:
+        """Later weights are the best unless their error is over the least so far by more than the share `noise`."""
+        self.least_error = min(self.least_error, error)
+        if error <= self.least_error * (1 + noise):
             self.best.copy_(self.average)
 
     def _differentiate(self, shard: Shard, index: int, step: int, tokens: int) -> float:
         recipe = self.recipe
         seed = [recipe.seed, self.member, step, index]
-        source, target, lengths = shard.arrays()
+        source, target, lengths = shard.arrays(rounded=self.working.dtype == torch.bfloat16)
         fed = target
         if recipe.token_dropout:
             random = np.random.default_rng(seed)

@@ -107,7 +107,7 @@ def _tuned(
 ) -> tuple[Architecture, Recipe]:
     sentences, pairs = data.vocabulary.sentences, data.real_pairs * data.distinct_share
     made_up = len(data.dataset) / data.real_pairs - 1
-    synthetic = 1.0 * (min(0.25, made_up / 5) if sentences else min(made_up, 2, (1000 / pairs) ** 0.5))
+    synthetic = min(0.25, made_up / 5) if sentences else min(made_up, 2, (1000 / pairs) ** 0.5)
     # The epochs after which one network gains little, so that further time is better spent on another.
     useful = (40 if sentences else 45) * min(2, (1000 / pairs) ** 0.2) * data.distinct_share**0.5
     budget = None if options.time is None else parse_seconds(options.time)
@@ -155,8 +155,7 @@ def _tuned(
         # Weights forget over about two epochs, except those that a fine-tuned model brought with it.
         weight_decay=0.01 if base else min(0.6, max(0.02, 1 / (learning_rate * 2.3 * epoch_steps))),
         dropout=round(min(0.3, dropout), 3),
-        token_dropout=1.0 * min(0.1, 0.04 * repetition) * sentences,
-        subword_splitting=0.0 * (data.vocabulary.shared and sentences),
+        token_dropout=min(0.1, 0.04 * repetition) * sentences,
         synthetic=synthetic,
         smoothing=0.1,
         averaging=0.05,

@@ -21,7 +21,6 @@ class Recipe:
     weight_decay: float = 0
     dropout: float
     token_dropout: float = 0
-    subword_splitting: float = 0
     synthetic: float = 0
     """Synthetic pairs in an epoch, for each real one."""
     smoothing: float = 0

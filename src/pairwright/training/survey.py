@@ -5,8 +5,11 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from statistics import median
+
+import numpy as np
 
 from pairwright.corpus import Corpus, Pair
 from pairwright.tokens.learn import Side
@@ -50,11 +53,9 @@ class Survey:
         sources, targets, features, _ = zip(*pairs, strict=True) if pairs else ((), (), (), ())
         self.features.update(features)
         for alphabet, texts in zip(self.alphabets, (sources, targets), strict=True):
-            text = "\n".join(texts)
-            found = (
-                set(text) if unicodedata.is_normalized("NFC", text) else {*text, *unicodedata.normalize("NFC", text)}
-            )
-            alphabet.update(found - {"\n"} if text.count("\n") < len(texts) else found)
+            for text in {"".join(texts), "".join(map(partial(unicodedata.normalize, "NFC"), texts))}:
+                codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+                alphabet.update(map(chr, np.bincount(codes).nonzero()[0]))
 
 
 def take_survey(corpus: Corpus, seed: int, *, hold_out: bool) -> Survey:

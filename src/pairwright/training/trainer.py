@@ -111,14 +111,12 @@ class Trainer:
     def _assess(self, workers: Workers) -> None:
         progress = self.progress
         results = [learner.assess(self._development, workers) for learner in self.learners if self._development]
-        for learner, (loss, accuracy) in zip(self.learners, results, strict=False):
-            # Later weights win unless they are clearly worse: a small development set is noisy.
-            noise = 1 / math.sqrt(len(self.data.development))
-            merit = -math.log(max(loss, 1e-9)) if self.data.vocabulary.sentences else -math.log(100.5 - accuracy)
-            learner.keep_if_best(merit + 5 * noise * progress.share * (not self.data.vocabulary.sentences))
-        if not results:
-            for learner in self.learners:
-                learner.keep_if_best(0)
+        # On words the loss rises again long before accuracy stops rising.
+        sentences = self.data.vocabulary.sentences
+        errors = [result.loss if sentences else 100.1 - result.accuracy for result in results]
+        noise = (0.3 if sentences else 3) / math.sqrt(len(self.data.development) or 1)
+        for learner, error in zip(self.learners, errors or [0] * len(self.learners), strict=True):
+            learner.keep_unless_worse(error, noise)
         progress.history.append(
             {
                 "step": progress.steps,

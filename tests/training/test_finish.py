@@ -1,0 +1,44 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from pairwright.corpus import Pair
+from pairwright.engines.torch_engine import TorchEngine
+from pairwright.export import shortlist
+from pairwright.storage import SHORTLIST, STEP_INT8
+from pairwright.training.finish import assemble, tune
+
+
+@pytest.fixture
+def development(reversals):
+    return [Pair(*pair) for pair in reversals[1800:1830]]
+
+
+def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, monkeypatch):
+    monkeypatch.setattr(shortlist, "_HEAD", 7)
+    stored = reverse_model.stored
+    stored = replace(stored, vocabulary=replace(stored.vocabulary, shared=False))
+    network = TorchEngine.from_stored(stored, "cpu", None).network
+    sample = [Pair("abcdefgh", "abcde"), Pair("hgfedcba", "edcba")]  # f, g and h are never listed
+    tuned, figures = tune(
+        assemble(network, stored.architecture, stored.vocabulary, sample, shortlist=True),
+        development,
+        1,
+        None,
+        math.inf,
+    )
+    assert SHORTLIST not in tuned.files
+    assert figures["score"] > 90
+
+
+def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development):
+    stored = reverse_model.stored
+    network = TorchEngine.from_stored(stored, "cpu", None).network
+    good = assemble(network, stored.architecture, stored.vocabulary, development)
+    assert STEP_INT8 in tune(good, development, 1, None, math.inf)[0].files
+    network.members[0].decoder.readout.fc.weight.data.neg_()
+    bad = assemble(network, stored.architecture, stored.vocabulary, development).files[STEP_INT8]
+    tuned, figures = tune(replace(good, files=good.files | {STEP_INT8: bad}), development, 1, None, math.inf)
+    assert STEP_INT8 not in tuned.files
+    assert figures["score"] > 90
