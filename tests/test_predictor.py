@@ -27,7 +27,9 @@ def test_any_text_gets_one_line_that_depends_on_no_other(reverse_model, texts):
 
 def test_several_words_are_answered_one_by_one_and_a_long_one_in_parts(reverse_model):
     assert reverse_model.predict(["abc  defg", " "]) == ["cba gfed", ""]
-    assert len(reverse_model.predict(["abcdefgh" * 500])[0]) > 1000
+    (long,) = reverse_model.predict(["abcdefgh" * 500])
+    assert len(long) > 1000
+    assert " " not in long
 
 
 def test_nbest_lists_are_distinct_ranked_and_agree_with_score(reverse_model):
@@ -57,7 +59,7 @@ def test_samples_follow_their_seed_and_not_the_batch(reverse_model):
     def draw(**options):
         return [[answer.text for answer in group] for group in reverse_model.sample(["abcd", "hgf"] * 5, 4, **options)]
 
-    assert draw(temperature=2) == draw(temperature=2, batch_size=1) != draw(temperature=2, seed=2)
+    assert draw(temperature=3) == draw(temperature=3, batch_size=1) != draw(temperature=3, seed=2)
     assert draw(top_p=0.1) == [["dcba"] * 4, ["fgh"] * 4] * 5
 
 
@@ -77,6 +79,7 @@ def test_threads_may_share_a_model(reverse_model, reversals):
         (lambda model: model.predict(["\ud800"]), "surrogate"),
         (lambda model: model.predict(["a"], beam=0), "--beam"),
         (lambda model: model.nbest(["a"], 10**6), "--nbest"),
+        (lambda model: model.evaluate([("где", "abc")]), "--columns 2,1"),
         (lambda model: model.score([("a" * 6000, "b")]), "5,000 tokens"),
         (lambda model: pairwright.train([("a", "b")], epoch=3), "Unknown option epoch="),
         (lambda model: pairwright.train([("a", "b")], arch="cnn"), "attention, gru, lstm"),
@@ -105,3 +108,9 @@ main(["train", pairs, "-o", pairs + ".model"])
     )
     assert "Parameters" in done.stdout
     assert done.stderr.splitlines()[-1].startswith("pairwright: Training needs the package torch")
+
+
+def test_a_command_names_the_package_that_it_lacks():
+    script = "import sys; sys.modules['fastapi'] = None; from pairwright.cli import main; main(['serve', 'model'])"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert said == "pairwright: This command needs the package fastapi, which is not installed.\n"

@@ -13,6 +13,7 @@ MAX_BEAM = 1000
 MAX_SCORED_TOKENS = 5000
 MAX_DEFAULT_THREADS = 8
 DEFAULT_BEAM = 5
+DEFAULT_TOP_P = 0.85  # training spreads a tenth of the probability over all tokens, however unfit
 
 # Token ids that every vocabulary starts with. They have no spelling, so no text can be mistaken for one.
 PAD, UNKNOWN, START, END = RESERVED = range(4)

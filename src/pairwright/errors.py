@@ -13,7 +13,9 @@ def needing(purpose: str) -> Iterator[None]:
     """Name the package that an import lacks: an installation for prediction alone has few."""
     try:
         yield
-    except ModuleNotFoundError as error:
-        raise PairwrightError(
-            f"{purpose} needs the package {error.name}, which is not installed. Install it with pip."
-        ) from error
+    except ImportError as error:
+        missing = error.__cause__ or error  # cyclopts wraps the errors of a command's imports
+        if not isinstance(missing, ModuleNotFoundError):
+            raise
+        package = (missing.name or "").partition(".")[0]
+        raise PairwrightError(f"{purpose} needs the package {package}, which is not installed.") from error

@@ -5,12 +5,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pairwright.config import MAX_LINE_BYTES, UNKNOWN
 from pairwright.errors import PairwrightError
 from pairwright.tokens.segments import segment
 from pairwright.tokens.vocabulary import Source, Vocabulary
+
+if TYPE_CHECKING:
+    from pairwright.corpus import Corpus
 
 log = logging.getLogger("pairwright")
 Input = str | tuple[str, str]
@@ -36,6 +40,23 @@ def _shown(item: str) -> str:
     return f"U+{ord(item):04X}" if len(item) == 1 and unicodedata.combining(item) else repr(item[:20])
 
 
+def check_fit(corpus: "Corpus", vocabulary: Vocabulary) -> None:
+    """Refuse test pairs that run the wrong way for a model, or lack the tags that it needs."""
+    inputs, rows = Inputs(vocabulary), corpus.rows()
+    glance = list(islice(rows, 100))
+
+    def unknown_share(side: int) -> float:
+        ids = [token for row in glance for token in vocabulary.source.encode(str(row[side])[:200])]
+        return ids.count(UNKNOWN) / max(1, len(ids))
+
+    swapped = all(corpus.languages) and corpus.languages[::-1] == vocabulary.languages != corpus.languages
+    if swapped or (unknown_share(0) > 0.5 and unknown_share(1) < 0.05):
+        mend = "Swap the two files" if corpus.parallel else "Choose the columns as in training, such as --columns 2,1"
+        raise PairwrightError(f"The pairs of {corpus.name} run the other way from the model's. {mend}.")
+    for row in chain(glance, rows) if vocabulary.features_required else ():
+        inputs.read((row.source, row.features), line=row.line)
+
+
 @dataclass
 class Inputs:
     """Reads the inputs of one call, and counts what the user should hear of at its end."""
@@ -47,9 +68,9 @@ class Inputs:
     stopped: int = 0
     """Outputs that reached their length limit."""
 
-    def read(self, item: Input, *, whole: bool = False) -> list[Part]:
-        """None for a blank input. With `whole`, exactly one."""
-        self.count += 1
+    def read(self, item: Input, *, whole: bool = False, line: int = 0) -> list[Part]:
+        """None for a blank input. With `whole`, exactly one. `line` is its number, where that is not the next."""
+        self.count = line or self.count + 1
         vocabulary = self.vocabulary
         text, tags = self._text_and_tags(item)
         features, unknown = vocabulary.encode_features(tags) if tags else ([], [])
@@ -66,7 +87,7 @@ class Inputs:
             if source.unknown and vocabulary.source.kind in ("char", "subword"):
                 self._count(self.unseen, "".join(source.unknown))
                 if not vocabulary.copies:  # the network has never met the unknown token
-                    source = Source([token for token in source.ids if token != UNKNOWN] or [UNKNOWN], source.unknown)
+                    source = source._replace(ids=[token for token in source.ids if token != UNKNOWN] or [UNKNOWN])
             elif source.unknown:
                 self._count(self.unseen, map(str.strip, source.unknown))
             parts.append(Part(source, features, vocabulary.frame(source.ids, features)))

@@ -28,8 +28,12 @@ def join_parts(vocabulary: Vocabulary, parts: Sequence[Part], hypotheses: Sequen
     texts = [spell(vocabulary, part, hypothesis.tokens) for part, hypothesis in zip(parts, hypotheses, strict=True)]
     if len(texts) == 1:
         return texts[0]
-    spaced = vocabulary.target.kind != "char" or " " in vocabulary.target.ids or " " not in vocabulary.source.ids
-    return "".join(text + " " * (spaced and not _is_unspaced(text[-1])) for text in texts if text).strip()
+    joined: list[str] = []
+    for part, text in zip(parts, texts, strict=True):
+        glued = part.source.mid_word and vocabulary.target.kind == "char"
+        if text:
+            joined.append(text if not joined or glued or _is_unspaced(joined[-1][-1]) else " " + text)
+    return "".join(joined)
 
 
 def _is_unspaced(char: str) -> bool:

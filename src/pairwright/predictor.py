@@ -12,6 +12,7 @@ import numpy as np
 from pairwright.answers import Answer
 from pairwright.config import (
     DEFAULT_BEAM,
+    DEFAULT_TOP_P,
     MAX_BEAM,
     MAX_SCORED_TOKENS,
     LoadOptions,
@@ -21,7 +22,7 @@ from pairwright.config import (
 )
 from pairwright.engines import open_engine
 from pairwright.errors import PairwrightError, needing
-from pairwright.inputs import Input, Inputs, Part, each_of
+from pairwright.inputs import Input, Inputs, Part, check_fit, each_of
 from pairwright.outputs import combine, join_parts, make_answer
 from pairwright.runner import Runner
 from pairwright.search.engine import Hypothesis
@@ -80,7 +81,7 @@ class Model:
         n: int = 1,
         *,
         temperature: float = 1.0,
-        top_p: float = 1.0,
+        top_p: float = DEFAULT_TOP_P,
         seed: int = 1,
         batch_size: int | None = None,
         attention: bool = False,
@@ -116,6 +117,7 @@ class Model:
             return [answers[0] for answers in self.nbest(inputs, 1, beam=beam, attention=False)]
 
         corpus = open_corpus(data, target, ReadOptions(columns=columns, features=features, encoding=encoding))
+        check_fit(corpus, self._vocabulary)
         return evaluate(answer, corpus, target_tokens=self._vocabulary.target.kind, encoding=encoding, **rules)
 
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
@@ -210,7 +212,7 @@ class Model:
 
         inputs = Inputs(self._vocabulary)
         for rows in _chunks(open_corpus(pairs, target, ReadOptions(**reading)).rows()):
-            parts = [inputs.read((row.source, row.features), whole=True)[0] for row in rows]
+            parts = [inputs.read((row.source, row.features), whole=True, line=row.line)[0] for row in rows]
             targets = [self._vocabulary.target.encode(row.target) if row.target else [] for row in rows]
             for row, part, ids in zip(rows, parts, targets, strict=True):
                 if max(len(part.framed), len(ids)) > MAX_SCORED_TOKENS:
@@ -223,7 +225,14 @@ class Model:
     def _read(self, chunks: Iterable[Sequence[Input]]) -> Iterator[tuple[Inputs, list[list[Part]]]]:
         inputs = Inputs(self._vocabulary)
         for chunk in chunks:
-            yield inputs, [inputs.read(item) for item in chunk]
+            items: list[list[Part]] = []
+            try:
+                items.extend(map(inputs.read, chunk))
+            except PairwrightError:
+                inputs.count -= 1
+                yield inputs, items  # the lines before a bad one are still answered
+                raise
+            yield inputs, items
         if not self._quiet:
             inputs.report()
 

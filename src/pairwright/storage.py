@@ -4,6 +4,7 @@
 beside the old one's, and renaming `model.json` into place swaps the two in one step.
 """
 
+import errno
 import json
 import os
 import re
@@ -42,6 +43,8 @@ class StoredModel:
 
 
 def read_model(folder: Path) -> StoredModel:
+    if folder.is_file():
+        raise PairwrightError(f"{folder} is a file, and a model is a folder. The model comes first in a command.")
     if not folder.is_dir():
         raise PairwrightError(f"There is no model folder at {folder}. Make one with: pairwright train DATA -o {folder}")
     if not os.path.lexists(folder / DESCRIPTION):
@@ -193,7 +196,8 @@ def naming_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise PairwrightError(f"Cannot write {path}: {error.strerror}. What was saved before is intact.") from error
+        comfort = " What was saved before is intact." * (error.errno in (errno.ENOSPC, errno.EDQUOT))
+        raise PairwrightError(f"Cannot write {path}: {error.strerror}.{comfort}") from error
 
 
 def _check_consistent(model: StoredModel) -> None:

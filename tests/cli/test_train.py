@@ -52,8 +52,18 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(run, here, arguments, mes
 
 
 def test_flags_override_the_config_file_and_a_model_is_not_overwritten(run, here):
-    (here / "c.toml").write_text('arch = "gru"\nhidden = 8\nepochs = 1\ntarget_tokens = "symbol"\ncolumns = "2,1"')
-    command = ["train", "pairs.tsv", "-o", "m", "--config", "c.toml", "--hidden", "12", "--no-shared-vocabulary"]
+    (here / "c.toml").write_text('arch = "gru"\nhidden = 8\ntime = "1h"\ntarget_tokens = "symbol"\ncolumns = [2, 1]')
+    command = [
+        "train",
+        "pairs.tsv",
+        "-o",
+        "m",
+        "--config",
+        "c.toml",
+        "--hidden=12",
+        "--epochs=1",
+        "--no-shared-vocabulary",
+    ]
     assert run(*command)[:2] == (0, "")
     info = json.loads(run("info", "m", "--json").out)
     assert (info["arch"], info["network"]["hidden"], info["target"]["tokens"]) == ("gru", 12, "symbol")

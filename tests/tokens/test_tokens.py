@@ -1,5 +1,6 @@
 import random
 import unicodedata
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -85,24 +86,37 @@ def test_a_run_of_unseen_characters_is_one_token_that_can_be_put_back():
     vocabulary = learn(ENGLISH, ENGLISH)
     source = vocabulary.encode_source("the\tМОСКВА dog 🐕")
     assert source.unknown == ["москва", "🐕"]
-    assert vocabulary.target.join(vocabulary.target.spell(*source)) == "the москва dog 🐕"
+    assert vocabulary.target.join(vocabulary.target.spell(source.ids, source.unknown)) == "the москва dog 🐕"
 
 
 @given(st.lists(st.sampled_from(["the", "dog", "house.", "Green", "ж", "a" * 90]), min_size=1, max_size=200))
 def test_segments_are_short_and_lose_nothing(words):
-    vocabulary = Vocabulary(**vars(SENTENCES) | {"longest_source": 20})
+    vocabulary = replace(SENTENCES, longest_source=20)
     parts = segment(" ".join(words), vocabulary)
     assert all(0 < len(part.ids) <= 20 for part in parts)
-    spelt = "".join(piece for part in parts for piece in vocabulary.source.spell(*part))
+    spelt = "".join(piece for part in parts for piece in vocabulary.source.spell(part.ids, part.unknown))
     assert spelt.replace(" ", "") == "".join(words).lower()
 
 
 SENTENCES = learn(ENGLISH, ENGLISH)
 
 
-def test_sentences_are_split_but_ordinals_are_not():
-    assert len(segment("The dog runs. The cat sleeps! A house?", SENTENCES)) == 3
-    assert len(segment("Am 3. Oktober usw. und so fort.", SENTENCES)) == 1
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("The dog runs. The cat sleeps! A house?", 3),
+        ("Er trägt die Nummer 12. Eine Frau singt.", 2),
+        ("Ein Hund rennt. eine frau singt . ein mann auch .", 3),
+        ("Am 3. Oktober usw. und so fort, z. B. hier.", 1),
+    ],
+)
+def test_sentences_are_split_but_not_at_ordinals_or_abbreviations(text, count):
+    assert len(segment(text, replace(SENTENCES, languages=("de", "en")))) == count
+
+
+def test_any_white_space_between_words_is_one_space():
+    vocabulary = learn([*ENGLISH, "a\tdog\xa0runs  fast."], ENGLISH)
+    assert vocabulary.encode_source("the\tdog\xa0runs   over") == vocabulary.encode_source("the dog runs over")
 
 
 def test_growing_keeps_every_id():

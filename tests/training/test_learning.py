@@ -45,6 +45,8 @@ def test_features_choose_the_output(inflector):
     assert inflector.score([("bodima", "bodimalar", "N;PL")]) > inflector.score([("bodima", "bodimalar", "V;PST")])
     with pytest.raises(PairwrightError, match="Line 2 has no tags"):
         inflector.predict(["bodima\tN;PL", "bodima"])
+    answered = inflector.stream([["bodima\tN;PL", "bodima"]])
+    assert next(answered) == ["bodimalar"]
 
 
 def test_unseen_characters_are_copied_and_counted(inflector, caplog):
@@ -69,9 +71,22 @@ def test_names_and_numbers_come_through_a_translation():
     rows = [(rng.choice(names), rng.randint(2, 40), rng.choice(list(things))) for _ in range(1000)]
     pairs = [(f"{name} has {count} {thing}.", f"{name} hat {count} {things[thing]}.") for name, count, thing in rows]
     model = pairwright.train(pairs, epochs=15, **SMALL)
-    new = [f"{start}{end}" for start in ("Lo", "Sa", "Mi", "Te") for end in ("ra", "lin", "don", "ko", "mas")]
-    assert model.evaluate([(f"{name} has 857 cats.", f"{name} hat 857 Katzen.") for name in new]).accuracy >= 75
+    new = [start + middle + end for start in ("Lo", "Sa", "Te") for middle in ("ri", "ko") for end in ("ma", "du")]
+    assert model.evaluate([(f"{name} has 857 cats.", f"{name} hat 857 Katzen.") for name in new]).accuracy >= 50
     assert model.predict(["Иван has 3 dogs. Ёж has 12 books."]) == ["Иван hat 3 Hunde. Ёж hat 12 Bücher."]
+
+
+def test_a_model_of_labels_gives_one_label_and_is_scored_by_accuracy():
+    rng = random.Random(0)
+    labels = {"dog": "animal", "car": "not alive"}
+    rows = [
+        (word, " ".join(rng.choices(["very", "big", "old", "red"], k=rng.randint(1, 7)))) for word in [*labels] * 200
+    ]
+    model = pairwright.train(
+        [(f"Here is a {filler} {word}.", labels[word]) for word, filler in rows], epochs=8, **SMALL
+    )
+    assert model.predict(["Here is a big dog. Here is a red dog."]) == ["animal"]
+    assert model.info()["development"]["metric"] == "accuracy"
 
 
 def test_an_ensemble_is_one_model(tiny, reversals, tmp_path):

@@ -92,6 +92,10 @@ def _apply_config_file(app: "App", commands: tuple[str, ...], arguments: "Argume
         except ValueError as error:
             raise PairwrightError(f"{path} is not TOML in UTF-8: {error}.") from None
         options = {name.replace("_", "-"): value for name, value in options.items()}
+        if isinstance(options.get("columns"), list):
+            options["columns"] = ",".join(map(str, options["columns"]))
+        if any(argument.tokens for argument in arguments if argument.name in ("--time", "--epochs")):
+            options = {name: value for name, value in options.items() if name not in ("time", "epochs")}
         Dict(options, use_commands_as_keys=False, source=path)(app, commands, arguments)
 
 

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 
 import pairwright
 from pairwright.answers import Answer
-from pairwright.config import MAX_LINE_BYTES, LoadOptions
+from pairwright.config import DEFAULT_TOP_P, MAX_LINE_BYTES, LoadOptions
 from pairwright.corpus import read_lines
 from pairwright.errors import PairwrightError
 from pairwright.predictor import CHUNK
@@ -56,7 +56,7 @@ def predict(
     temperature
         For sampling: below 1 is more cautious. Default: 1.
     top_p
-        For sampling: draw from the likeliest tokens that together have this probability. Default: 1.
+        For sampling: draw from the likeliest tokens that together have this probability. Default: 0.85.
     seed
         For sampling.
     batch_size
@@ -73,7 +73,7 @@ def predict(
         raise PairwrightError("Give --beam or the sampling options, not both.")
     n = 1 if nbest is None else nbest
     if sample:
-        temperature, top_p = (1.0 if value is None else value for value in (temperature, top_p))
+        temperature, top_p = 1.0 if temperature is None else temperature, DEFAULT_TOP_P if top_p is None else top_p
         answers = loaded.stream_samples(chunks, n, temperature, top_p, seed, batch_size, alignments)
     elif n != 1 or alignments or format not in (None, "text"):
         answers = loaded.stream_nbest(chunks, n, beam=beam, batch_size=batch_size, attention=alignments)

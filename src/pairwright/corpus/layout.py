@@ -14,7 +14,8 @@ Row = tuple[int, list[str]]  # line number and cells
 
 _ROLES = {
     "source": "source src input original word grapheme graphemes lemma question prompt text",
-    "target": "target tgt trg output translation reference pronunciation phonemes ipa form answer completion response",
+    "target": "target tgt trg output translation reference pronunciation phonemes ipa form answer completion response"
+    " label",
     "features": "features feats tags msd",
     "other": "id key index # note notes comment comments attribution lang language",
 }

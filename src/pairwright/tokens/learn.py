@@ -70,15 +70,20 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
         ]
     if not (shared and kinds[0] == "char") and not tokenizers[0].case:
         tokenizers[0] = fold_case(tokenizers[0], source.alphabet)
+    tokenizers[0] = replace(tokenizers[0], plain_spaces=kinds[0] in ("subword", "word"))
     glance = source.sample[:_GLANCE]
+    # Sentences in a script without spaces are as short as words.
+    sentences = shapes[1] == "sentences" or (
+        shapes == ("sentences", "words") and _unspaced(target.sample) and fmean(map(len, target.sample[:_GLANCE])) > 5
+    )
     return Vocabulary(
         source=tokenizers[0],
         target=tokenizers[1],
         shared=shared,
         start_mark=classic,
         reverse_source=options.reverse_source,
-        sentences=shapes[1] != "symbols" and "sentences" in shapes,
-        paragraphs=fmean(len(split_sentences(text, None)) > 1 for text in glance) > 0.2,
+        sentences=sentences,
+        whole_inputs=sentences and fmean(len(split_sentences(text, None)) > 1 for text in glance) > 0.2,
     )
 
 

@@ -5,7 +5,9 @@ import re
 from pairwright.config import UNKNOWN
 from pairwright.tokens.vocabulary import Source, Vocabulary
 
-_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟]\W*\s\S|[。！？\n].")
+_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟]\W{0,3}\s\W{0,3}\S|[.!?]\s\s|[。！？\n].")
+# For some languages sentencex wants a capital next. Abbreviations are seldom as long as this, or stand apart.
+_LOWER_CASE_SENTENCE_START = re.compile(r"(?:(?<=[^\W\d]{5}\.)|(?<= [.!?]))\s+(?=[a-zà-ÿ])")
 
 
 def split_sentences(text: str, language: str | None) -> list[str]:
@@ -13,14 +15,10 @@ def split_sentences(text: str, language: str | None) -> list[str]:
         return [text]
     import sentencex
 
-    parts: list[str] = []
-    for part in sentencex.segment(language or "en", text):
-        # With the language unknown, "3. Oktober" and "usw. und" look like sentence ends.
-        if parts and (part[:1].islower() or re.search(r"(?<!\d)\d{1,2}\.\s*$", parts[-1][-8:])):
-            parts[-1] += part
-        else:
-            parts.append(part)
-    return [part.strip() for part in parts if part.strip()]
+    sentences = sentencex.segment(language or "en", text)
+    return [
+        part.strip() for sentence in sentences for part in _LOWER_CASE_SENTENCE_START.split(sentence) if part.strip()
+    ]
 
 
 def segment(text: str, vocabulary: Vocabulary) -> list[Source]:
@@ -28,12 +26,12 @@ def segment(text: str, vocabulary: Vocabulary) -> list[Source]:
     tokenizer = vocabulary.source
     if not text:
         return []
-    if tokenizer.kind == "char" and " " not in tokenizer.ids and not vocabulary.sentences:
-        parts = text.split()
-    elif vocabulary.sentences and not vocabulary.paragraphs:
+    if vocabulary.whole_inputs:
+        parts = [text]
+    elif vocabulary.sentences:
         parts = split_sentences(text, vocabulary.languages[0])
     else:
-        parts = [text]
+        parts = text.split() if tokenizer.kind == "char" and " " not in tokenizer.ids else [text]
     return [chunk for part in parts for chunk in _chunks(vocabulary.encode_source(part), vocabulary)]
 
 
@@ -43,12 +41,14 @@ def _chunks(source: Source, vocabulary: Vocabulary) -> list[Source]:
     if len(ids) <= limit:
         return [source]
     spellings, unknown = vocabulary.source.spellings, iter(source.unknown)
-    size = -(-len(ids) // -(-len(ids) // max(1, limit * 2 // 3)))
+    size = -(-len(ids) // -(-len(ids) // max(1, limit // 2)))
     chunks, start = [], 0
     while start < len(ids):
-        end = len(ids) if len(ids) - start <= limit else start + size
+        end = len(ids) if len(ids) - start <= size * 5 // 4 else start + size
         if end < len(ids):
             end = next((i for i in range(end, start + size // 2, -1) if spellings[ids[i]].startswith(" ")), end)
-        chunks.append(Source(ids[start:end], [next(unknown) for token in ids[start:end] if token == UNKNOWN]))
+        stand_ins = [next(unknown) for token in ids[start:end] if token == UNKNOWN]
+        mid_word = start > 0 and vocabulary.source.kind != "symbol" and not spellings[ids[start]].startswith(" ")
+        chunks.append(Source(ids[start:end], stand_ins, mid_word))
         start = end
     return chunks

@@ -30,6 +30,8 @@ class Tokenizer:
     form: Literal["NFC", "NFD"] | None = None
     """The Unicode form that pieces are in. Text in NFD is composed again when it is joined."""
     case: Literal["lower", "upper"] | None = None
+    plain_spaces: bool = False
+    """Any run of white space is read as one space."""
     subword_model: bytes = b""
 
     @property
@@ -55,7 +57,7 @@ class Tokenizer:
             return list(text)
         if self.kind == "symbol":
             return text.split()
-        return [piece for word in text.split(" ") for piece in self._split_word(word)]
+        return [piece for word in self._words(text) for piece in self._split_word(word)]
 
     def encode(self, text: str) -> list[int]:
         """The id of each piece of `split`."""
@@ -63,7 +65,7 @@ class Tokenizer:
             return self._look_up(self.split(text))
         ids: list[int] = []
         known = self._known_words
-        for word in self.normalise(text).split(" "):
+        for word in self._words(self.normalise(text)):
             ids += known.get(word) or self._encode_word(word)
         return ids
 
@@ -78,6 +80,9 @@ class Tokenizer:
         if self.kind in ("subword", "word"):
             text = text.removeprefix(" ")
         return unicodedata.normalize("NFC", text) if self.form == "NFD" else text
+
+    def _words(self, text: str) -> list[str]:
+        return text.split(None if self.plain_spaces else " ")
 
     def _look_up(self, pieces: list[str]) -> list[int]:
         find = self.ids.get

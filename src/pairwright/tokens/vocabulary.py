@@ -22,6 +22,8 @@ class Source(NamedTuple):
     ids: list[int]
     unknown: list[str]
     """The text of each unknown token, in order."""
+    mid_word: bool = False
+    """This part of a long input starts inside a word."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Vocabulary:
     reverse_source: bool = False
     sentences: bool = False
     """Targets are sentences, to be scored with BLEU, and not words."""
-    paragraphs: bool = False
-    """Sources often held several sentences, so inputs are not split at sentence ends."""
+    whole_inputs: bool = False
+    """Inputs are not split into sentences or words: sources often held several, or targets are labels of the whole."""
     longest_source: int = 250
     """Inputs of more tokens are answered in parts."""
     length_ratio: float = 2.0

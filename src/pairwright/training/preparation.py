@@ -20,6 +20,7 @@ from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
 from pairwright.training.synthetic import MOST_PAIRS, synthesise
 
 log = logging.getLogger("pairwright")
+_LONGEST_WHOLE_INPUT = 1000
 _MOST_BALANCED_PAIRS = 2_000_000
 
 
@@ -101,6 +102,14 @@ def prepare(
     sources, targets = dataset.lengths[:real].T
     longest = max(int(sources.max() * 1.25), 16)
     ratio = max(1.5, 1.2 * float(np.quantile((targets - SLACK_TOKENS) / sources, 0.999, method="higher")))
+    # Targets that do not grow with their sources, such as labels, cannot be put together from parts.
+    if (
+        not vocabulary.sentences
+        and real >= 30
+        and sources.std() > 1
+        and np.cov(sources, targets)[0, 1] <= 0.2 * sources.std() * targets.std()
+    ):
+        vocabulary, longest = replace(vocabulary, whole_inputs=True), max(longest, _LONGEST_WHOLE_INPUT)
     if fine_tuning:
         longest, ratio = max(longest, vocabulary.longest_source), max(ratio, vocabulary.length_ratio)
     copies = vocabulary.copies or bool(made_up)

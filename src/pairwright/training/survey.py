@@ -47,7 +47,7 @@ class Survey:
 
     @property
     def tags(self) -> list[str]:
-        return sorted({tag for features in self.features for tag in split_features(features)})
+        return list(dict.fromkeys(tag for features in sorted(self.features) for tag in split_features(features)))
 
     def _note(self, pairs: list[Pair]) -> None:
         sources, targets, features, _ = zip(*pairs, strict=True) if pairs else ((), (), (), ())
