@@ -17,6 +17,7 @@ ENGLISH = [" ".join(rng.choices(LEXICON, k=6)) + "." for _ in range(99)]
 CHINESE = [
     "".join(rng.choices("我你他是不在有人这中大来上国个到说们为", k=7)) + rng.choice("。？！") for _ in range(99)
 ]
+SPACED_CHINESE = [" ".join(chr(0x4E00 + rng.randrange(3000)) for _ in range(9)) + " 。" for _ in range(99)]
 WORDS = ["".join(rng.choices("abcdefghij", k=6)) for _ in range(99)]
 RUSSIAN = ["".join(rng.choices("абвгдежз", k=6)) for _ in range(99)]
 PHONES = [" ".join(rng.choices(["AH0", "K", "T", "IY1", "SH"], k=5)) for _ in range(99)]
@@ -36,6 +37,7 @@ def learn(sources, targets, **options):
     [
         (ENGLISH, ENGLISH, ("subword", "subword", True)),
         (ENGLISH, CHINESE, ("subword", "subword", False)),
+        (ENGLISH, SPACED_CHINESE, ("subword", "subword", False)),
         (CHINESE, CHINESE, ("subword", "subword", True)),
         (WORDS, PHONES, ("char", "symbol", False)),
         (IPA, WORDS, ("symbol", "char", False)),

@@ -84,9 +84,8 @@ class ShortlistEngine(OnnxEngine):
         super().__init__(encoder, step, size)
         self._short_step = _Step(short_step)
         tables = safetensors.numpy.load(shortlist)
-        self._head, self._links, self._weights, self._biases = (
-            tables[k] for k in ("head", "links", "weights", "biases")
-        )
+        self._head, self._links = tables["head"], tables["links"]
+        self._weights, self._biases = tables["weights"], tables["biases"]  # of each member's output layer
         if not all(0 <= ids.min() <= ids.max() < size for ids in (self._head, self._links)):
             raise ValueError("its shortlist does not fit its vocabulary")
 
@@ -106,8 +105,5 @@ class ShortlistEngine(OnnxEngine):
             return super().best(tokens, state, memory, k)
         log_probs, places, *state = self._short_step.run(_BEST, tokens, k, state, memory)
         columns = memory[-1]
-        return (
-            log_probs,
-            columns[0][places] if len(columns) == 1 else np.take_along_axis(columns[None], places, 2),
-            state,
-        )
+        ids = columns[0][places] if len(columns) == 1 else np.take_along_axis(columns[None], places, 2)
+        return log_probs, ids, state

@@ -15,7 +15,7 @@ from pairwright.tokens.vocabulary import Vocabulary
 
 _HEAD = 767  # with one more row for all the rest
 _LINKS = 6
-LEAST_VOCABULARY = 2000
+_MOST_CANDIDATE_LINKS = 5_000_000
 
 
 class Shortlist(NamedTuple):
@@ -35,6 +35,8 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
 
     rare = [(token, source) for source, target in zip(sources, targets, strict=True) for token in set(target) - common]
     lengths = np.array([len(source) for _, source in rare], int)
+    lengths = lengths[lengths.cumsum() <= _MOST_CANDIDATE_LINKS]
+    del rare[len(lengths) :]
     source_of = np.fromiter(chain.from_iterable(source for _, source in rare), int)
     target_of = np.array([token for token, _ in rare], int).repeat(lengths)
     pairs, pair_of, together = np.unique(source_of * size + target_of, return_inverse=True, return_counts=True)

@@ -117,8 +117,8 @@ def _shape(sample: Sequence[str]) -> str:
     words = [word for text in texts for word in text.split()]
     words_each = len(words) / len(texts)
     letters_each = fmean(sum(char.isalnum() and unicodedata.category(char) != "Lm" for char in word) for word in words)
-    few_kinds = len(set(words)) <= min(400, len(words) / 3)
-    if words_each >= 2 and (letters_each < 1.4 or (few_kinds and letters_each < 2.7)):
+    kinds = len(set(words))  # Chinese with spaces between its words has short words too, but thousands of them
+    if words_each >= 2 and kinds <= 500 and letters_each < (2.7 if kinds <= len(words) / 3 else 1.4):
         return "symbols"
     finished = fmean(text[-1] in ".!?。！？।؟" for text in texts)
     long = words_each >= 3.5 or fmean(map(len, texts)) >= 40

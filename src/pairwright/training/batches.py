@@ -1,6 +1,7 @@
 """The order in which pairs are trained on. It follows from the seed and the epoch alone, so it can be resumed."""
 
 import math
+from bisect import bisect
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Shard(NamedTuple):
 
 def _round_length(length: int, pairs: int, tokens: int) -> int:
     """Towards a multiple of `tokens` in all, as far as a little padding goes."""
-    unit = min(tokens // math.gcd(tokens, pairs), 1 if length < 12 else 2 if length < 18 else 4)
+    unit = min(tokens // math.gcd(tokens, pairs), 2 ** bisect((12, 18, 64, 128), length))
     return length + -length % unit
 
 

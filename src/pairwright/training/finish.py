@@ -20,7 +20,7 @@ from pairwright.predictor import Model
 from pairwright.storage import SHORT_STEP, SHORTLIST, STEP_INT8, WEIGHTS, StoredModel
 from pairwright.tokens.vocabulary import Vocabulary
 
-_CALIBRATION_PAIRS = 64
+_CALIBRATION_PAIRS, _CALIBRATION_LENGTH = 64, 40
 _LENGTH_PENALTIES = (1.3, 0.9, 1.7)  # the first is kept unless another does better
 _ENOUGH_TO_CHOOSE = 200
 _MOST_BLEU_LOST, _MOST_ACCURACY_LOST = 0.2, 0.3
@@ -42,7 +42,8 @@ def assemble(
         targets = [vocabulary.target.encode(pair.target)[: vocabulary.output_limit(longest)] for pair in sample]
         listed = learn_shortlist(sources, targets, vocabulary) if shortlist and sources else None
         engine = TorchEngine(network, vocabulary)
-        files |= trace_graphs(engine, sources[:_CALIBRATION_PAIRS], targets[:_CALIBRATION_PAIRS], listed)
+        examples = ([ids[:_CALIBRATION_LENGTH] for ids in side[:_CALIBRATION_PAIRS]] for side in (sources, targets))
+        files |= trace_graphs(engine, next(examples), next(examples), listed)
     return StoredModel(shape, vocabulary, files, parameters=sum(weight.numel() for weight in weights.values()))
 
 
@@ -69,7 +70,7 @@ def tune(
     passes = 3 + len(other_penalties)  # that in full precision takes as long as two
     model, outputs, began = load(penalty), list[str](), time.monotonic()
     while len(outputs) < len(inputs):
-        outputs += model.predict(inputs[len(outputs) : len(outputs) + min(250, max(16, len(outputs)))])
+        outputs += model.predict(inputs[len(outputs) : len(outputs) + min(250, max(4, len(outputs)))])
         if began + passes * (time.monotonic() - began) > deadline:
             break
     del inputs[len(outputs) :]

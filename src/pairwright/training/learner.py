@@ -35,10 +35,8 @@ class Learner:
 
     def __init__(self, network: Seq2Seq, recipe: Recipe, dtype: torch.dtype, cluster: Cluster, member: int = 0) -> None:
         self.recipe, self.cluster, self.member = recipe, cluster, member
-        # Matrices come first, so that they start at aligned addresses.
-        self.parameters = dict(
-            sorted(network.named_parameters(), key=lambda entry: -min(entry[1].shape, default=1) * (entry[1].dim() > 1))
-        )
+        # Parameters of odd sizes come last, so that the others start at aligned addresses.
+        self.parameters = dict(sorted(network.named_parameters(), key=lambda entry: entry[1].numel() % 32 > 0))
         self.weights = torch.cat([p.detach().flatten() for p in self.parameters.values()]).to(cluster.device)
         self.mean, self.variance = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.average = self.weights.clone() if recipe.averaging else self.weights
@@ -46,10 +44,8 @@ class Learner:
         self.network, self.working = network.to(cluster.device, dtype).train(), self.weights.to(dtype)
         for parameter, view in zip(self.parameters.values(), self.views(self.working).values(), strict=True):
             parameter.data = view
-        self._shard_gradients = [
-            torch.zeros_like(self.working) for _ in range(cluster.rank, recipe.shards, cluster.size)
-        ]
-        self._shard_gradients = self._shard_gradients or [torch.zeros_like(self.working)]
+        shards = math.ceil(recipe.shards / cluster.size)
+        self._shard_gradients = [torch.zeros_like(self.working) for _ in range(shards)]
         self._gradient_views = [list(self.views(flat).values()) for flat in self._shard_gradients]
         self.gradient = self._shard_gradients[0].float()
 

@@ -57,7 +57,13 @@ def finishing_seconds(data: TrainingData, shape: Architecture, budget: float, ma
     """The part of a time budget that is kept for tracing the graphs, tuning them and saving."""
     passes = 5 if data.vocabulary.sentences else 3
     tuning = passes * epoch_seconds(data, shape, 0, machine) * len(data.development) / data.real_pairs
-    return 0.3 + shape.members * _products(shape) / 1e7 + min(tuning, 0.04 * budget)
+    shortlist = min(2, data.epoch_tokens / 1e6) * wants_shortlist(data, shape)
+    return 0.6 + shape.members * _products(shape) / 3e6 + shortlist + min(tuning, 0.04 * budget)
+
+
+def wants_shortlist(data: TrainingData, shape: Architecture) -> bool:
+    """A small vocabulary needs none, and a long source would list most of it."""
+    return shape.target_size >= 2000 and data.epoch_tokens <= 60 * data.real_pairs
 
 
 def _products(shape: Architecture) -> int:
@@ -131,7 +137,9 @@ def _tuned(
     epoch_tokens = data.epoch_tokens * (1 + synthetic)
     epochs = affordable(shape) if budget or options.epochs else min(affordable(shape), useful / (2 if base else 1))
     growth = min(3, max(1, (epochs * epoch_tokens / (8e6 if sentences else 2e6)) ** 0.5))
-    batch = options.batch_tokens or int(max(100, min((1100 if sentences else 800) * growth, epoch_tokens / 32)))
+    # Long pairs need more tokens a batch, or each step of a scan would be a product of a few rows.
+    usual = max((1100 if sentences else 800) * growth, 16 * data.epoch_tokens / data.real_pairs)
+    batch = options.batch_tokens or int(max(100, min(usual, epoch_tokens / 32)))
     epoch_steps = math.ceil(epoch_tokens / batch / machine.processes)
     if not budget and not options.epochs:
         epochs = max(1, round(epochs), min(300, _LEAST_STEPS // epoch_steps))

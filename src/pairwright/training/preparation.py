@@ -17,7 +17,7 @@ from pairwright.tokens.learn import grow, learn_vocabulary
 from pairwright.tokens.vocabulary import SLACK_TOKENS, Vocabulary
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
-from pairwright.training.synthetic import MOST_PAIRS, synthesise
+from pairwright.training.synthetic import most_pairs, synthesise
 
 log = logging.getLogger("pairwright")
 _LONGEST_WHOLE_INPUT = 1000
@@ -122,7 +122,7 @@ def prepare(
         real_pairs=real,
         weights=weights,
         distinct_share=distinct_share,
-        copies_often=len(made_up) >= 0.9 * min(real, MOST_PAIRS),
+        copies_often=len(made_up) >= 0.9 * min(real, most_pairs(found.sample)),
         development=development,
         development_dataset=encode_pairs(development, vocabulary, options.max_length),
         about={

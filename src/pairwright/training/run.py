@@ -18,7 +18,6 @@ import torch
 from pairwright.config import Architecture, LoadOptions, TrainOptions, parse_seconds, thread_count
 from pairwright.corpus import Pair
 from pairwright.errors import PairwrightError
-from pairwright.export.shortlist import LEAST_VOCABULARY
 from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
 from pairwright.predictor import Model
 from pairwright.storage import (
@@ -34,7 +33,7 @@ from pairwright.training.checkpoint import read_checkpoint, write_checkpoint
 from pairwright.training.cluster import Cluster, join_cluster, pick_precision, start_workers
 from pairwright.training.display import announce, duration, show_progress
 from pairwright.training.finish import assemble, tune
-from pairwright.training.planning import Machine, finishing_seconds, plan
+from pairwright.training.planning import Machine, finishing_seconds, plan, wants_shortlist
 from pairwright.training.preparation import choose_vocabulary, prepare
 from pairwright.training.survey import Survey
 from pairwright.training.trainer import Trainer
@@ -151,7 +150,7 @@ class Run:
         load_weights(network, trainer.best_weights())
         development = data.development if progress.finished else []
         # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
-        shortlist = shape.target_size >= LEAST_VOCABULARY and not self.base
+        shortlist = wants_shortlist(data, shape) and not self.base
         stored = assemble(
             network, shape, data.vocabulary, self.found.sample if development else [], shortlist=shortlist
         )

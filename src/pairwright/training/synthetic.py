@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import cycle, islice
+from statistics import fmean
 
 from rapidfuzz.distance import LCSseq
 
@@ -13,13 +14,18 @@ from pairwright.corpus import Pair
 from pairwright.tokens.vocabulary import Vocabulary
 
 UNSEEN = "\uffff"  # not a character, so no vocabulary has it
-MOST_PAIRS = 20_000
+_MOST_PAIRS, _MOST_CHARACTERS = 20_000, 1_500_000
 _NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_\u2e80-\U0003ffff]{3,}")
+
+
+def most_pairs(sample: Sequence[Pair]) -> int:
+    """Fewer where pairs are long."""
+    return max(1, min(_MOST_PAIRS, int(_MOST_CHARACTERS / fmean(len(pair.source) for pair in sample[:1000]))))
 
 
 def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> list[Pair]:
     """None where the task does not copy."""
-    rng, sample = random.Random(seed), sample[:MOST_PAIRS]
+    rng, sample = random.Random(seed), sample[: most_pairs(sample)]
     if vocabulary.shared and vocabulary.source.kind == "char":
         return _with_new_stems(sample, rng)
     if vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
@@ -63,7 +69,7 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
     change = _letter_changer([source for source, *_ in templates], rng)
     alphabet = sorted({letter for source, *_ in templates for letter in source} - {" "})
     pairs = []
-    for source, target, features, places in islice(cycle(templates), min(MOST_PAIRS, 20 * len(templates))):
+    for source, target, features, places in islice(cycle(templates), min(most_pairs(sample), 20 * len(templates))):
         new_source, new_target = list(source), list(target)
         for source_at, target_at in places:
             if (draw := rng.random()) < 0.7:
@@ -109,4 +115,4 @@ def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
         source, target = (_NAME_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
         return Pair(source, target, pair.features)
 
-    return [vary(*template) for template in islice(cycle(templates), min(MOST_PAIRS, 20 * len(templates)))]
+    return [vary(*template) for template in islice(cycle(templates), min(most_pairs(sample), 20 * len(templates)))]
