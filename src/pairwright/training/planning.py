@@ -58,7 +58,9 @@ def finishing_seconds(data: TrainingData, shape: Architecture, budget: float, ma
     passes = 5 if data.vocabulary.sentences else 3
     tuning = passes * epoch_seconds(data, shape, 0, machine) * len(data.development) / data.real_pairs
     shortlist = min(2, data.epoch_tokens / 1e6) * wants_shortlist(data, shape)
-    return 0.6 + shape.members * _products(shape) / 3e6 + shortlist + min(tuning, 0.04 * budget)
+    # Each graph holds the embeddings, and tuning loads the graphs several times.
+    graphs = _products(shape) / 3e6 + max(0, shape.target_size * shape.embedding - 2e6) / 1.2e6
+    return 0.6 + shape.members * graphs + shortlist + min(tuning, 0.04 * budget)
 
 
 def wants_shortlist(data: TrainingData, shape: Architecture) -> bool:

@@ -17,7 +17,7 @@ from pairwright.training.learner import Learner
 from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
 
-_ASSESSMENTS = 10
+_ASSESSMENTS, _ASSESSING_SHARE = 10, 0.05
 _DIVERGED_LOSS = 100.0  # guessing among a million tokens costs 14
 _DIVERGED_STEPS = 10
 
@@ -73,7 +73,7 @@ class Trainer:
         window = recipe.seconds and max(
             origin + recipe.seconds - reserve - first_step, recipe.seconds * (1 - share_before) / 4, 1e-3
         )
-        stop = False
+        stop, assessing = False, 0.0
         while progress.share < 1 and not stop and not progress.diverged:
             before = time.monotonic()
             loss = self._take_step(workers)
@@ -91,8 +91,11 @@ class Trainer:
                 progress.loss += (loss - progress.loss) / min(progress.steps, 50)
             progress.bad_steps = 0 if loss < _DIVERGED_LOSS else progress.bad_steps + 1
             if not progress.bad_steps:
-                if int(progress.share * _ASSESSMENTS) > len(progress.history):
+                # Under a clock, assessing waits while it has taken more than its share of the time.
+                affordable = not window or assessing <= _ASSESSING_SHARE * (now - first_step)
+                if progress.share >= 1 or (affordable and int(progress.share * _ASSESSMENTS) > len(progress.history)):
                     self._assess(workers)
+                    assessing += time.monotonic() - now
                 after_step()
 
     def _take_step(self, workers: Workers) -> float:
