@@ -3,10 +3,10 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pairwright.config import MAX_LINE_BYTES, UNKNOWN
 from pairwright.errors import PairwrightError
@@ -28,12 +28,6 @@ class Part(NamedTuple):
     source: Source
     features: list[int]
     framed: list[int]
-
-
-def each_of(items: Iterable[Any], what: str) -> Iterator[Any]:
-    if isinstance(items, str | bytes):
-        raise PairwrightError(f"Expected a list of {what}, not one string. Put it in brackets.")
-    return iter(items)
 
 
 def _shown(item: str) -> str:

@@ -22,7 +22,7 @@ from pairwright.config import (
 )
 from pairwright.engines import open_engine
 from pairwright.errors import PairwrightError, needing
-from pairwright.inputs import Input, Inputs, Part, check_fit, each_of
+from pairwright.inputs import Input, Inputs, Part, check_fit
 from pairwright.outputs import combine, join_parts, make_answer
 from pairwright.runner import Runner
 from pairwright.search.engine import Hypothesis
@@ -268,7 +268,9 @@ class Model:
 
 
 def _chunks(items: Iterable[Result]) -> Iterator[list[Result]]:
-    remaining = each_of(items, "texts")
+    if isinstance(items, str | bytes):
+        raise PairwrightError("Expected a list of texts, not one string. Put it in brackets.")
+    remaining = iter(items)
     return iter(lambda: list(islice(remaining, CHUNK)), [])
 
 

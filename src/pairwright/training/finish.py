@@ -41,9 +41,10 @@ def assemble(
         ]
         targets = [vocabulary.target.encode(pair.target)[: vocabulary.output_limit(longest)] for pair in sample]
         listed = learn_shortlist(sources, targets, vocabulary) if shortlist and sources else None
-        engine = TorchEngine(network, vocabulary)
-        examples = ([ids[:_CALIBRATION_LENGTH] for ids in side[:_CALIBRATION_PAIRS]] for side in (sources, targets))
-        files |= trace_graphs(engine, next(examples), next(examples), listed)
+        example_sources, example_targets = (
+            [ids[:_CALIBRATION_LENGTH] for ids in side[:_CALIBRATION_PAIRS]] for side in (sources, targets)
+        )
+        files |= trace_graphs(TorchEngine(network, vocabulary), example_sources, example_targets, listed)
     return StoredModel(shape, vocabulary, files, parameters=sum(weight.numel() for weight in weights.values()))
 
 

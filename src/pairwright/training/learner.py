@@ -44,6 +44,7 @@ class Learner:
         self.network, self.working = network.to(cluster.device, dtype).train(), self.weights.to(dtype)
         for parameter, view in zip(self.parameters.values(), self.views(self.working).values(), strict=True):
             parameter.data = view
+        self._round_shapes = dtype == torch.bfloat16
         shards = math.ceil(recipe.shards / cluster.size)
         self._shard_gradients = [torch.zeros_like(self.working) for _ in range(shards)]
         self._gradient_views = [list(self.views(flat).values()) for flat in self._shard_gradients]
@@ -88,7 +89,7 @@ class Learner:
 
         @torch.no_grad()
         def measure(shard: Shard) -> tuple[float, float]:
-            source, target, lengths = self._tensors(*shard.arrays(rounded=self.working.dtype == torch.bfloat16))
+            source, target, lengths = self._tensors(*shard.arrays(rounded=self._round_shapes))
             logits, expected = self.network(source, target, lengths).flatten(0, 1), target[1:].flatten()
             log_probs = logits.log_softmax(-1)
             right = log_probs.gather(1, expected[:, None])[expected != PAD, 0].float()
@@ -113,7 +114,7 @@ class Learner:
     def _differentiate(self, shard: Shard, index: int, step: int, tokens: int) -> float:
         recipe = self.recipe
         seed = [recipe.seed, self.member, step, index]
-        source, target, lengths = shard.arrays(rounded=self.working.dtype == torch.bfloat16)
+        source, target, lengths = shard.arrays(rounded=self._round_shapes)
         fed = target
         if recipe.token_dropout:
             random = np.random.default_rng(seed)
