@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pairwright
-from pairwright.config import END, START, TrainOptions
+from pairwright.config import END, PAD, START, TrainOptions
 from pairwright.corpus import Pair, open_corpus
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
-from pairwright.training.batches import bucket, cut_into_shards
+from pairwright.training.batches import bucket, cut_into_shards, drop_tokens
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.gpu_learner import DeviceDataset
 from pairwright.training.preparation import choose_vocabulary
+from pairwright.training.synthetic import synthesise
 
 SENTENCES = [Pair(f"the house number {i} is green.", f"das Haus Nummer {i} ist grün.") for i in range(200)]
 
@@ -74,6 +75,22 @@ def test_batches_gathered_on_a_device_are_the_hosts_with_more_padding(lengths, t
         assert np.array_equal(found[:, :-1], np.pad(side, [(0, size - len(side)), (0, 0)]))
     assert gathered_lengths.tolist() == [*source_lengths, 1]
     assert not gathered[1][:, -1].any()
+
+
+def test_without_capitals_only_rare_shared_words_are_taken_for_names(vocabulary):
+    names = [f"{first}{second}ville" for first in "bcdfg" for second in "aeiou"]
+    pairs = [Pair(f"a person in {name} .", f"eine person in {name} .") for name in names]
+    made_up = [pair for pair in synthesise(pairs, vocabulary, 1) if pair.source.endswith(".")]
+    assert len(made_up) > 400
+    assert all(source.startswith("a person in ") and source[1:] == target[4:] for source, target, *_ in made_up)
+    assert sum(pair.source.split()[3] in names for pair in made_up) < len(made_up) / 2
+
+
+def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_marks():
+    side = np.concatenate([[START], np.full(10_000, 9), [END]])
+    source, target = drop_tokens((side, side), (0.3, 0), np.random.default_rng(0).random)
+    assert ((source == PAD).mean(), source[0], source[-1]) == (pytest.approx(0.3, abs=0.02), START, END)
+    assert np.array_equal(target, side)
 
 
 def test_the_summary_counts_long_pairs_and_overlap(run, tmp_path, pairs_file):

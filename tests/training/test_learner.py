@@ -4,14 +4,17 @@ import copy
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
 import pairwright
 from pairwright.config import PAD
+from pairwright.training import muon
 from pairwright.training.batches import Shard
 from pairwright.training.cluster import Cluster, start_workers
 from pairwright.training.dataset import Dataset
@@ -49,6 +52,49 @@ def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
     assert_close(
         learner.views(learner.mean), {k: optimiser.state[p]["exp_avg"] for k, p in expected.items()}, atol=1e-4, rtol=0
     )
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_muon_steps_are_torchs_muon_on_the_matrices_and_adamw_on_the_rest(random_network, monkeypatch, threads):
+    monkeypatch.setattr(muon, "_ITERATIONS", [(3.4445, -4.775, 2.0315)] * 2)
+    monkeypatch.setattr(muon, "_STEP_SIZE", 0.2)
+    network, recipe = random_network.members[0], replace(RECIPE, optimiser="muon", averaging=0.01)
+    learner = Learner(copy.deepcopy(network), recipe, torch.float32, Cluster(torch.device("cpu")))
+    expected = dict(network.named_parameters())
+    first = {name: p.detach().clone() for name, p in expected.items()}
+    tables = ("embedding.weight", "decoder.output.weight")
+    matrices = [
+        name for name, p in expected.items() if p.dim() == 2 and min(p.shape) >= 8 and not name.endswith(tables)
+    ]
+    optimisers = [
+        torch.optim.Muon([expected[k] for k in matrices], 0.01, 0.1, 0.9, ns_steps=2, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([p for name, p in expected.items() if name not in matrices], 0.01, weight_decay=0.1),
+    ]
+    with start_workers(threads, threads) as workers:
+        for step in range(3):
+            learner.take_step(SHARDS, step, 0.01, workers)
+            network.zero_grad()
+            plain_loss(network).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+            for optimiser in optimisers:
+                optimiser.step()
+    ours = learner.views(learner.weights)
+    for name in matrices:  # torch iterates in bfloat16
+        assert (ours[name] - expected[name]).norm() < 0.05 * (first[name] - expected[name]).norm()
+    assert_close(ours, expected, atol=5e-3, rtol=0)
+    assert_close(learner.average, learner.weights)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(48, 16), (16, 48), (32, 32)])
+def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_their_values(shape, dtype):
+    left, _, right = torch.linalg.svd(torch.randn(4, *shape, generator=torch.Generator().manual_seed(0)), False)
+    values = torch.logspace(0, -1.5, min(shape)) * torch.tensor([[1e-6], [1], [1e3], [0]])
+    result = left.mT @ muon.orthogonalise((left * values[:, None] @ right).to(dtype)).float() @ right.mT
+    evened = result.diagonal(dim1=1, dim2=2)
+    assert 0.65 < evened[:3].min() <= evened.max() < 1.35
+    assert (result - evened.diag_embed()).abs().max() < (1e-3 if dtype == torch.float32 else 0.15)
+    assert not result[3].any()
 
 
 def test_the_gradient_in_bfloat16_is_close(random_network, variant):

@@ -50,6 +50,16 @@ def test_a_resumed_run_ends_with_the_same_weights_bit_for_bit(options, pairs_fil
     assert not (tmp_path / "m" / CHECKPOINT).exists()
 
 
+def test_a_run_with_muon_resumes_bit_for_bit(tmp_path, tiny, interrupt_at):
+    pairs = [(str(number), str(number)[::-1]) for number in range(10_000, 12_500)]
+    options = tiny | {"epochs": 1, "threads": 2, "ensemble": 2}
+    whole = pairwright.train(pairs, **options)
+    assert whole.info()["recipe"]["optimiser"] == "muon"
+    interrupt_at(3)
+    assert weights(pairwright.train(pairs, output=tmp_path / "m", **options)) != weights(whole)
+    assert weights(pairwright.train(pairs, output=tmp_path / "m", resume=True, **options)) == weights(whole)
+
+
 def test_another_seed_gives_other_weights(pairs_file, tiny):
     assert weights(pairwright.train(pairs_file, **tiny)) != weights(pairwright.train(pairs_file, seed=2, **tiny))
 

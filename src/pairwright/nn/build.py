@@ -18,7 +18,13 @@ NetworkFactory = Callable[[int, int], Seq2Seq]
 """A user's function from the sizes of the source and target vocabularies to a network."""
 
 
-def build(shape: Architecture, dropout: float = 0, seed: int = 0, factory: NetworkFactory | None = None) -> Ensemble:
+def build(
+    shape: Architecture,
+    dropout: float = 0,
+    seed: int = 0,
+    factory: NetworkFactory | None = None,
+    context_dropout: float = 0,
+) -> Ensemble:
     if shape.custom and factory is None:
         raise PairwrightError(
             "This model has a network of your own. Load it from Python, passing the same network= that trained it."
@@ -26,12 +32,12 @@ def build(shape: Architecture, dropout: float = 0, seed: int = 0, factory: Netwo
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return Ensemble(
-            factory(shape.source_size, shape.target_size) if factory else _member(shape, dropout)
+            factory(shape.source_size, shape.target_size) if factory else _member(shape, dropout, context_dropout)
             for _ in range(shape.members)
         )
 
 
-def _member(shape: Architecture, dropout: float) -> Seq2Seq:
+def _member(shape: Architecture, dropout: float, context_dropout: float) -> Seq2Seq:
     source, target, emb, hid = shape.source_size, shape.target_size, shape.embedding, shape.hidden
     tuned = not shape.classic
     attention = _ATTENTION[shape.attention]
@@ -47,7 +53,16 @@ def _member(shape: Architecture, dropout: float) -> Seq2Seq:
         encoder = AttentionEncoder(source, emb, hid, hid, dropout)
         decoder = AttentionDecoder(target, emb, hid, hid, dropout, attention(2 * hid, hid))
     else:
-        encoder = AttentionEncoder(source, emb, hid // 2, hid, dropout, n_layers=shape.encoder_layers, tuned=True)
+        encoder = AttentionEncoder(
+            source,
+            emb,
+            hid // 2,
+            hid,
+            dropout,
+            n_layers=shape.encoder_layers,
+            tuned=True,
+            output_dropout=context_dropout,
+        )
         layers = [attention(hid, hid) for _ in range(shape.decoder_layers)]
         decoder = ParallelAttentionDecoder(
             target, emb, hid // 2, hid, dropout, *layers, copy=shape.copy, feed_forward=shape.feed_forward

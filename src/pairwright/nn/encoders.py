@@ -60,12 +60,14 @@ class AttentionEncoder(nn.Module):
         *,
         n_layers: int = 1,
         tuned: bool = False,
+        output_dropout: float = 0,
     ) -> None:
         super().__init__()
         self.embedding = Embedding(input_dim, emb_dim, scaled=tuned)
         self.rnn = nn.GRU(emb_dim, enc_hid_dim, n_layers, bidirectional=True)
         self.fc = nn.Linear(2 * enc_hid_dim, dec_hid_dim)
         self.dropout = Dropout(dropout)
+        self.output_dropout = Dropout(output_dropout)
         self.tuned = tuned
 
     def forward(self, src: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -77,4 +79,4 @@ class AttentionEncoder(nn.Module):
                 outputs = norm(norm(outputs) + x if outputs.shape[-1] == x.shape[-1] else outputs)
             x = outputs
         hidden = torch.tanh(self.fc(torch.cat([last[0], last[1]], -1)))
-        return outputs, hidden  # [S, B, C], [B, H]
+        return self.output_dropout(outputs), hidden  # [S, B, C], [B, H]

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from statistics import fmean
 
-from pairwright.config import RESERVED, TokenKind, TrainOptions
+from pairwright.config import RESERVED, TokenKind, TrainOptions, parse_seconds
 from pairwright.tokens.segments import split_sentences
 from pairwright.tokens.tokenizer import Tokenizer
 from pairwright.tokens.vocabulary import Vocabulary
 
 _GLANCE = 2000  # texts enough to tell words from sentences
 _LONGEST_LEARNT_WORD = 200
+_LONG_RUN_SECONDS, _LONG_RUN_CHARACTERS = 600, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,12 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
             source.alphabet | target.alphabet,
             lambda: chain(source.everything(), target.everything()),
         )
-        learnt = _learn(rules[0], both, options.vocab or _default_size(both, kinds[0]))
+        learnt = _learn(rules[0], both, _size(both, kinds[0], options))
         tokenizers = [learnt, with_alphabet(replace(learnt, form=rules[1].form), target.alphabet)]
         tokenizers[0] = replace(learnt, pieces=tokenizers[1].pieces)
     else:
         tokenizers = [
-            _learn(rule, side, options.vocab or _default_size(side, rule.kind))
+            _learn(rule, side, _size(side, rule.kind, options))
             for rule, side in zip(rules, (source, target), strict=True)
         ]
     if not (shared and kinds[0] == "char") and not tokenizers[0].case:
@@ -138,12 +139,13 @@ def _alphabets_overlap(sources: Sequence[str], targets: Sequence[str]) -> bool:
     return (counts[0] & counts[1]).total() > 0.5 * min(map(len, texts))
 
 
-def _default_size(side: Side, kind: TokenKind) -> int:
-    """Subwords grow with the text, so that each is seen often enough to be learnt."""
-    if kind != "subword":
-        return 50_000
-    characters = sum(map(len, side.sample))
-    return len(side.alphabet) + min(8000, int(2.2 * characters**0.5))
+def _size(side: Side, kind: TokenKind, options: TrainOptions) -> int:
+    """Subwords grow with the text and the time, so that each is seen often enough to be learnt."""
+    if options.vocab or kind != "subword":
+        return options.vocab or 50_000
+    characters, seconds = sum(map(len, side.sample)), parse_seconds(options.time) if options.time else 0
+    long_run = seconds >= _LONG_RUN_SECONDS and characters >= _LONG_RUN_CHARACTERS
+    return len(side.alphabet) + min(8000, int((4 if long_run else 2.2) * characters**0.5))
 
 
 def _learn(rules: Tokenizer, side: Side, size: int) -> Tokenizer:

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -124,6 +125,9 @@ class Stream:
         return self._steps
 
 
-def drop_tokens(tokens: Array, draws: Array, rate: float) -> Array:
-    """Hide a share of the real tokens behind the padding's embedding. `draws` are uniform, one for each token."""
-    return tokens * ((draws >= rate) | (tokens <= END))
+def drop_tokens(sides: Sequence[Array], rates: Sequence[float], draw: Callable[..., Array]) -> list[Array]:
+    """Hide a share of each side's real tokens behind the padding's embedding. `draw(shape)` is uniform."""
+    return [
+        tokens * ((draw(tokens.shape) >= rate) | (tokens <= END)) if rate else tokens
+        for tokens, rate in zip(sides, rates, strict=True)
+    ]

@@ -100,10 +100,8 @@ class GpuLearner(Learner):
 
     def _set_gradient(self, rows: Tensor, source_length: int, target_length: int) -> None:
         source, target, lengths = self._dataset.tensors(rows, source_length, target_length)
-        fed = target
-        if rate := self.recipe.token_dropout:
-            draw = partial(torch.rand, device=rows.device, generator=self._generator)
-            source, fed = (drop_tokens(side, draw(side.shape), rate) for side in (source, target))
+        draw = partial(torch.rand, device=rows.device, generator=self._generator)
+        source, fed = drop_tokens((source, target), self.recipe.hidden_shares, draw)
         with noise.drawn_from(self._generator):
             loss, gradients = self._loss_and_gradients(source, fed, lengths, target[1:], self._numbers[0])
         self.gradient.copy_(torch.cat([gradient.flatten() for gradient in gradients]))

@@ -1,8 +1,9 @@
-"""One network being trained: its gradient, its AdamW update and its averaged weights."""
+"""One network being trained: its gradient, its update and its averaged weights."""
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 from pairwright.config import PAD
 from pairwright.nn import Seq2Seq, noise
 from pairwright.nn.loss import output_loss
+from pairwright.training import muon
 from pairwright.training.batches import Shard, drop_tokens
 from pairwright.training.cluster import Cluster, Workers
 from pairwright.training.recipe import Recipe
@@ -35,8 +37,15 @@ class Learner:
 
     def __init__(self, network: Seq2Seq, recipe: Recipe, dtype: torch.dtype, cluster: Cluster, member: int = 0) -> None:
         self.recipe, self.cluster, self.member = recipe, cluster, member
-        # Parameters of odd sizes come last, so that the others start at aligned addresses.
-        self.parameters = dict(sorted(network.named_parameters(), key=lambda entry: entry[1].numel() % 32 > 0))
+        matrices = muon.hidden_matrices(network) if recipe.optimiser == "muon" else set()
+
+        def place(parameter: Tensor) -> tuple[int, ...]:
+            """Muon's matrices come first, by shape. Odd sizes come last, so that the rest have aligned addresses."""
+            return (-1, *parameter.shape) if parameter in matrices else (parameter.numel() % 32 > 0,)
+
+        self.parameters = dict(sorted(network.named_parameters(), key=lambda entry: place(entry[1])))
+        shapes = (parameter.shape for parameter in self.parameters.values() if parameter in matrices)
+        self._stacks = [torch.Size([len(list(alike)), *shape]) for shape, alike in groupby(shapes)]
         self.weights = torch.cat([p.detach().flatten() for p in self.parameters.values()]).to(cluster.device)
         self.mean, self.variance = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.average = self.weights.clone() if recipe.averaging else self.weights
@@ -61,12 +70,19 @@ class Learner:
             return math.nan
         count, shrink = (torch.tensor(x, device=self.cluster.device) for x in (step + 1.0, norm / MAX_GRADIENT_NORM))
 
-        def update(part: slice) -> None:
-            self._update(part, count, learning_rate, shrink if norm > MAX_GRADIENT_NORM else None)
-            if rate := self.recipe.averaging_rate_at(step + 1):
-                self.average[part].lerp_(self.weights[part], rate)
+        rest = self._parts(workers, sum(stack.numel() for stack in self._stacks))
 
-        workers.map(update, self._parts(workers))
+        def update(worker: int) -> None:
+            parts = [rest[worker]]
+            self._update(rest[worker], count, learning_rate, shrink if norm > MAX_GRADIENT_NORM else None)
+            for part, shape in self._matrices(worker, workers.count):
+                self._update_matrices(part, shape, learning_rate, max(1, norm / MAX_GRADIENT_NORM))
+                parts.append(part)
+            if rate := self.recipe.averaging_rate_at(step + 1):
+                for part in parts:
+                    self.average[part].lerp_(self.weights[part], rate)
+
+        workers.map(update, range(workers.count))
         return loss
 
     def find_gradient(self, shards: Sequence[Shard], step: int, workers: Workers) -> tuple[float, float]:
@@ -121,10 +137,7 @@ class Learner:
     def _differentiate(self, shard: Shard, index: int, step: int, tokens: int) -> float:
         seed = [self.recipe.seed, self.member, step, index]
         source, target, lengths = shard.arrays(rounded=self._round_shapes)
-        fed = target
-        if rate := self.recipe.token_dropout:
-            draw = np.random.default_rng(seed).random
-            source, fed = (drop_tokens(side, draw(side.shape), rate) for side in (source, target))
+        source, fed = drop_tokens((source, target), self.recipe.hidden_shares, np.random.default_rng(seed).random)
         src, trg, src_lengths, expected = self._tensors(source, fed, lengths, target[1:])
         with noise.drawn_from(random.Random(str(seed))):
             loss, gradients = self._loss_and_gradients(src, trg, src_lengths, expected, tokens)
@@ -162,9 +175,25 @@ class Learner:
         )
         self.working[part].copy_(self.weights[part])
 
-    def _parts(self, workers: Workers) -> list[slice]:
-        size = -(-len(self.weights) // (64 * workers.count)) * 64
-        return [slice(start, start + size) for start in range(0, len(self.weights), size)]
+    def _update_matrices(self, part: slice, shape: torch.Size, rate: float, shrink: float) -> None:
+        gradient, momentum = self.gradient[part].div_(shrink).view(-1, *shape), self.mean[part].view(-1, *shape)
+        direction = muon.step_direction(gradient, momentum, self.working.dtype)
+        self.weights[part].mul_(1 - rate * self.recipe.weight_decay).sub_(direction.flatten(), alpha=rate)
+        self.working[part].copy_(self.weights[part])
+
+    def _matrices(self, worker: int, workers: int) -> Iterator[tuple[slice, torch.Size]]:
+        """A worker's share of each stack of Muon's matrices, and their shape."""
+        start = 0
+        for index, stack in enumerate(self._stacks):
+            turn, size = (worker + index) % workers, stack[1:].numel()  # the odd ones go to each worker in turn
+            first, last = (stack[0] * share // workers for share in (turn, turn + 1))
+            if last > first:
+                yield slice(start + first * size, start + last * size), stack[1:]
+            start += stack.numel()
+
+    def _parts(self, workers: Workers, start: int = 0) -> list[slice]:
+        size = -(-(len(self.weights) - start) // (64 * workers.count)) * 64
+        return [slice(start + worker * size, start + (worker + 1) * size) for worker in range(workers.count)]
 
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.cluster.device) for array in arrays]

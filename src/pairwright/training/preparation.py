@@ -23,6 +23,7 @@ from pairwright.training.synthetic import most_pairs, synthesise
 log = logging.getLogger("pairwright")
 _LONGEST_WHOLE_INPUT = 1000
 _MOST_BALANCED_PAIRS = 2_000_000
+_PARADIGM_FORMS = 8
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,15 @@ class TrainingData:
     """Where many pairs are repeated, the chance of drawing each."""
     distinct_share: float
     copies_often: bool
+    paradigms: bool
+    """Each word comes with many sets of tags, so its forms can be learnt by heart."""
     development: list[Pair]
     development_dataset: Dataset
     about: dict[str, object]
+
+    @property
+    def distinct_pairs(self) -> float:
+        return self.real_pairs * self.distinct_share
 
     @cached_property
     def epoch_tokens(self) -> int:
@@ -127,6 +134,7 @@ def prepare(
         weights=weights,
         distinct_share=distinct_share,
         copies_often=len(made_up) >= 0.9 * min(real, most_pairs(found.sample)),
+        paradigms=not vocabulary.sentences and _forms_per_source(found.sample) >= _PARADIGM_FORMS,
         development=development,
         development_dataset=encode_pairs(development, vocabulary, options.max_length),
         about={
@@ -143,6 +151,10 @@ def _fits(pair: Pair, vocabulary: Vocabulary, max_length: int) -> bool:
         return True
     source = len(vocabulary.source.encode(pair.source)) + len(vocabulary.encode_features(pair.features)[0])
     return max(source, len(vocabulary.target.encode(pair.target))) <= max_length
+
+
+def _forms_per_source(sample: list[Pair]) -> float:
+    return len({(pair.source, pair.features) for pair in sample}) / len({pair.source for pair in sample})
 
 
 def _balance(dataset: Dataset, real: int, sample: list[Pair]) -> tuple[np.ndarray | None, float]:

@@ -1,6 +1,7 @@
 """How a network is trained."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 _AVERAGE_EVERY = 4
 
@@ -17,6 +18,8 @@ class Recipe:
     """The parts of a step, over all processes."""
     bucketed: bool = False
     """Batches are cut to a few shapes, for a GPU."""
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """With Muon, AdamW still has the embeddings and the biases."""
     learning_rate: float
     warm_up: float = 0
     decay: float = 0
@@ -24,13 +27,22 @@ class Recipe:
     second_beta: float = 0.999
     weight_decay: float = 0
     dropout: float
+    context_dropout: float = 0
+    """Of the encoder's outputs."""
     token_dropout: float = 0
+    source_dropout: float = 0
+    """The share of tokens that is hidden on both sides, and the further share in the source."""
     synthetic: float = 0
     """Synthetic pairs in an epoch, for each real one."""
     smoothing: float = 0
     teacher_forcing: float = 1
     averaging: float = 0
     """The weights that are kept are a mean over about this share of the steps so far."""
+
+    @property
+    def hidden_shares(self) -> tuple[float, float]:
+        """Of the source's tokens, and of those that the decoder is fed."""
+        return self.token_dropout + self.source_dropout, self.token_dropout
 
     def learning_rate_at(self, progress: float, step: int) -> float:
         rising = min(max(progress, 1e-3) / self.warm_up, (step + 1) / 20) if self.warm_up else 1

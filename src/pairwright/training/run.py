@@ -134,7 +134,7 @@ class Run:
             shape, recipe = plan(data, asked, machine, base.architecture if base else None)
             shape = replace(shape, custom=shape.custom or self.factory is not None)
         cluster.require_same(json.dumps([self.settings, asdict(recipe), data.vocabulary.to_stored()[0]]).encode())
-        network = build(shape, recipe.dropout, recipe.seed, self.factory)
+        network = build(shape, recipe.dropout, recipe.seed, self.factory, recipe.context_dropout)
         if base:
             inherit_weights(network, base, data.vocabulary)
         trainer = Trainer(network, data, recipe, dtype, cluster, custom=shape.custom)

@@ -3,9 +3,9 @@
 import random
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from statistics import fmean
 
 from rapidfuzz.distance import LCSseq
@@ -83,11 +83,15 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
 
 def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
     cased = any(pair.target != pair.target.lower() for pair in sample[:100])
-    templates = []
-    for pair in sample:
-        common = set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target))
-        if names := sorted(word for word in common if not word.islower() or (not cased and len(word) > 5)):
-            templates.append((pair, names))
+    common = [set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target)) for pair in sample]
+    counts = Counter(chain.from_iterable(common))
+
+    def is_name(word: str) -> bool:
+        """Without capitals to go by, it is long and rare: a frequent one, such as `person`, is a shared word."""
+        return not word.islower() or (not cased and len(word) > 5 and counts[word] <= 2)
+
+    found = zip(sample, (sorted(filter(is_name, words)) for words in common), strict=True)
+    templates = [(pair, names) for pair, names in found if names]
     if len(templates) < max(10, len(sample) / 500):
         return []
     words = sorted({word.lower() for pair in sample[:2000] for word in _NAME_OR_NUMBER.findall(" ".join(pair[:2]))})

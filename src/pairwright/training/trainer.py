@@ -62,7 +62,7 @@ class Trainer:
         self.data, self.recipe, self.cluster = data, recipe, cluster
         on_gpu = cluster.device.type == "cuda"
         make: Callable[..., Learner] = Learner
-        if on_gpu:
+        if on_gpu and recipe.optimiser == "adamw":  # only that update is written to be replayed
             make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=not custom)
         self.learners = [make(member, recipe, dtype, cluster, i) for i, member in enumerate(network.members)]
         self.streams = [Stream(data, recipe, member) for member in range(len(self.learners))]
