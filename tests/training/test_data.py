@@ -9,10 +9,11 @@ from pairwright.config import END, PAD, START, TrainOptions
 from pairwright.corpus import Pair, open_corpus
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
-from pairwright.training.batches import bucket, cut_into_shards, drop_tokens
+from pairwright.training.batches import Stream, bucket, cut_into_shards, drop_tokens
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.gpu_learner import DeviceDataset
-from pairwright.training.preparation import choose_vocabulary
+from pairwright.training.preparation import choose_vocabulary, prepare
+from pairwright.training.recipe import Recipe
 from pairwright.training.synthetic import synthesise
 
 SENTENCES = [Pair(f"the house number {i} is green.", f"das Haus Nummer {i} ist grün.") for i in range(200)]
@@ -81,9 +82,35 @@ def test_without_capitals_only_rare_shared_words_are_taken_for_names(vocabulary)
     names = [f"{first}{second}ville" for first in "bcdfg" for second in "aeiou"]
     pairs = [Pair(f"a person in {name} .", f"eine person in {name} .") for name in names]
     made_up = [pair for pair in synthesise(pairs, vocabulary, 1) if pair.source.endswith(".")]
-    assert len(made_up) > 400
+    assert len(made_up) > 200
     assert all(source.startswith("a person in ") and source[1:] == target[4:] for source, target, *_ in made_up)
     assert sum(pair.source.split()[3] in names for pair in made_up) < len(made_up) / 2
+
+
+def prepared(pairs):
+    found, options = survey_module.take_survey(open_corpus(pairs), 1, hold_out=False), TrainOptions()
+    return prepare(found, None, choose_vocabulary(found, options, None), options, None, fine_tuning=False)
+
+
+def test_the_copies_of_a_frequent_pair_are_spread_over_the_steps_of_an_epoch():
+    data = prepared([(str(number), str(number)[::-1]) for number in range(10_000, 10_300)] * 9 + [("1", "2")] * 900)
+    stream = Stream(data, Recipe(seed=1, seconds=None, epochs=1, batch_tokens=200, learning_rate=1, dropout=0), 0)
+    steps = []
+    while stream.epoch == 0:
+        steps.append(stream.next_step()[0].rows)
+    assert sum(map(len, steps)) == 3600
+    assert sum((rows >= 2700).any() for rows in steps) >= 6
+    stream.position = len(steps) + 20  # as in a checkpoint whose epochs were planned otherwise
+    assert (len(stream.next_step()), stream.epoch, stream.position) == (1, 2, 0)
+
+
+def test_no_made_up_pair_contradicts_a_real_one_or_follows_the_counts():
+    words = [first + end for first in "bcdfghjklmnp" for end in ("at", "ot", "it")]
+    pairs = [Pair(word, word) for word in words] + [Pair("tat", "x")] + [Pair("pit", "pit")] * 500
+    made_up = synthesise(pairs, prepared([pair[:2] for pair in pairs]).vocabulary, 1)
+    assert made_up
+    assert not {pair.source for pair in made_up} & {pair.source for pair in pairs}
+    assert sum(pair.source.endswith("it") for pair in made_up) < 0.7 * len(made_up)
 
 
 def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_marks():

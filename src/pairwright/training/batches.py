@@ -4,6 +4,7 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Array = TypeVar("Array", np.ndarray, "Tensor")
 # In bfloat16, torch compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
 _ROUND_SOURCE_TOKENS, _ROUND_TARGET_TOKENS = 32, 16
+_LEAST_ROUND_STEPS = 12  # fewer would be mostly padding
 _BUCKETS = np.array([size << doubling for doubling in range(20) for size in (8, 12)])
 
 
@@ -100,9 +102,10 @@ class Stream:
         return self.epoch + (self.position and self.position / len(self._planned()))
 
     def next_step(self) -> list[Shard]:
-        step = self._planned()[self.position]
+        # The release that wrote a checkpoint may have planned a few more steps for its epoch.
+        step = self._planned()[self.position % len(self._planned())]
         self.position += 1
-        if self.position == len(self._steps):
+        if self.position >= len(self._steps):
             self.epoch, self.position, self._steps = self.epoch + 1, 0, []
         return step
 
@@ -115,7 +118,10 @@ class Stream:
         synthetic = real + random.permutation(len(dataset) - real)[: int(recipe.synthetic * real)]
         rows = random.permutation(np.concatenate([rows, synthetic]))
         pairs = recipe.batch_pairs and max(1, recipe.batch_pairs // recipe.shards)
-        shards = cut_into_shards(dataset, rows, recipe.batch_tokens // recipe.shards, pairs, bucketed=recipe.bucketed)
+        cut = partial(
+            cut_into_shards, tokens=recipe.batch_tokens // recipe.shards, pairs=pairs, bucketed=recipe.bucketed
+        )
+        shards = [shard for part in np.array_split(rows, self._rounds()) for shard in cut(dataset, part)]
         # The shards of a step are of about one size, or threads would wait for each other.
         shards = [shards[index] for index in random.permutation(len(shards))]
         for start in range(0, len(shards), window := 32 * recipe.shards):
@@ -123,6 +129,13 @@ class Stream:
         steps = [shards[start : start + recipe.shards] for start in range(0, len(shards), recipe.shards)]
         self._steps = [steps[index] for index in random.permutation(len(steps))]
         return self._steps
+
+    def _rounds(self) -> int:
+        """The parts of an epoch that are sorted by length apart, or all copies of a pair would meet in one step."""
+        if self.data.weights is None:
+            return 1
+        steps = self.data.epoch_tokens * (1 + self.recipe.synthetic) / self.recipe.batch_tokens
+        return max(1, int(min(1 / self.data.distinct_share, steps / _LEAST_ROUND_STEPS)))
 
 
 def drop_tokens(sides: Sequence[Array], rates: Sequence[float], draw: Callable[..., Array]) -> list[Array]:

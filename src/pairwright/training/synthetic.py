@@ -25,12 +25,16 @@ def most_pairs(sample: Sequence[Pair]) -> int:
 
 def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> list[Pair]:
     """None where the task does not copy."""
-    rng, sample = random.Random(seed), sample[: most_pairs(sample)]
+    # A frequent pair is one template like any other, or the made-up pairs would all resemble a few words.
+    distinct = list({pair[:3]: pair for pair in sample}.values())
+    rng, templates, made_up = random.Random(seed), distinct[: most_pairs(sample)], []
     if vocabulary.shared and vocabulary.source.kind == "char":
-        return _with_new_stems(sample, rng)
-    if vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
-        return _with_new_names(sample, rng)
-    return []
+        made_up = _with_new_stems(templates, rng)
+    elif vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
+        made_up = _with_new_names(templates, rng)
+    # One that happens to spell a real source could contradict it.
+    real = {(unicodedata.normalize("NFD", pair.source), pair.features) for pair in distinct}
+    return [pair for pair in made_up if (unicodedata.normalize("NFD", pair.source), pair.features) not in real]
 
 
 def _letter_changer(words: Sequence[str], rng: random.Random) -> Callable[[list[str], int], str]:
