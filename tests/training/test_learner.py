@@ -54,7 +54,7 @@ def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
     )
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [1, 3, 16])  # the last leaves some with nothing to update
 def test_muon_steps_are_torchs_muon_on_the_matrices_and_adamw_on_the_rest(random_network, monkeypatch, threads):
     monkeypatch.setattr(muon, "_ITERATIONS", [(3.4445, -4.775, 2.0315)] * 2)
     monkeypatch.setattr(muon, "_STEP_SIZE", 0.2)

@@ -17,7 +17,9 @@ CPU, GPU = Machine(2, 1, bfloat16=True), Machine(8, 1, bfloat16=True, gpu=True)
 def planner(pairs):
     found = take_survey(open_corpus(pairs), 1, hold_out=True)
     data = prepare(found, None, choose_vocabulary(found, TrainOptions(), None), TrainOptions(), None, fine_tuning=False)
-    return lambda machine, base=None, **options: plan(data, TrainOptions(**options), machine, base)
+    return lambda machine, base=None, custom=False, **options: plan(
+        data, TrainOptions(**options), machine, base, custom=custom
+    )
 
 
 def words(count, length=10):
@@ -56,7 +58,11 @@ def test_muon_is_for_a_cpu_with_large_batches_and_new_weights(planned):
     shape, recipe = planned(CPU)
     assert (recipe.optimiser, recipe.batch_tokens >= 8 * shape.hidden) == ("muon", True)
     others = [planned(GPU), planned(CPU, batch_tokens=300), planned(CPU, base=shape), planned(CPU, preset="classic")]
-    others += [planned(CPU, arch="lstm"), planner([(word, word.upper()) for word in words(1000)])(CPU)]
+    others += [
+        planned(CPU, arch="lstm"),
+        planned(CPU, custom=True),
+        planner([(word, word.upper()) for word in words(1000)])(CPU),
+    ]
     assert {recipe.optimiser for _, recipe in others} == {"adamw"}
 
 

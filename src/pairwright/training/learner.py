@@ -69,7 +69,6 @@ class Learner:
         if not math.isfinite(norm):
             return math.nan
         count, shrink = (torch.tensor(x, device=self.cluster.device) for x in (step + 1.0, norm / MAX_GRADIENT_NORM))
-
         rest = self._parts(workers, sum(stack.numel() for stack in self._stacks))
 
         def update(worker: int) -> None:

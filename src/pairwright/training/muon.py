@@ -10,7 +10,7 @@ from pairwright.nn import Seq2Seq
 
 MOMENTUM = 0.9
 # Each (a, b, c) maps a singular value x to a x + b x^3 + c x^5, and is the minimax fit to 1 over the range that the one
-# before leaves, widened for rounding (Amsel et al. 2025). Together they take 0.01 to 1 into 0.7 to 1.3.
+# before leaves, widened for rounding. Together they take 0.01 to 1 into 0.7 to 1.3.
 _ITERATIONS = ((7.2182, -19.547, 13.7314), (3.8846, -3.2638, 0.72), (2.6745, -1.9244, 0.4205))
 _STEP_SIZE = 0.25  # of an entry, in learning rates: about that of AdamW, so that the two share a rate and a decay
 _LEAST_SIDE = 8

@@ -45,16 +45,23 @@ _WORD_SIZES = [
 
 
 def plan(
-    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None
+    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, *, custom: bool = False
 ) -> tuple[Architecture, Recipe]:
-    """`base` is the network of a model being fine-tuned."""
+    """`base` is the network of a model being fine-tuned. A `custom` one is the user's, and of a size unknown here."""
     sizes: dict[str, Any] = {"source_size": data.vocabulary.source_size, "target_size": data.vocabulary.target_size}
     base = base and replace(base, **sizes)
-    shape, recipe = (_classic if options.preset else _tuned)(data, options, machine, base, sizes)
+    if custom:  # how many copies of it to train is for its maker to say
+        options = replace(options, ensemble=options.ensemble or 1)
+    if options.preset:
+        shape, recipe = _classic(data, options, machine, base, sizes)
+    else:
+        shape, course = _tuned(data, options, machine, base, sizes, custom)
+        recipe = _tuned_recipe(data, options, machine, shape, course, fine_tuning=bool(base))
     chosen = {name: getattr(options, name) for name in ("dropout", "learning_rate", "weight_decay", "teacher_forcing")}
     if options.dropout is not None:
         chosen["context_dropout"] = min(recipe.context_dropout, options.dropout)
-    return shape, replace(recipe, **{name: value for name, value in chosen.items() if value is not None})
+    recipe = replace(recipe, **{name: value for name, value in chosen.items() if value is not None})
+    return replace(shape, custom=shape.custom or custom), recipe
 
 
 def _classic(
@@ -95,8 +102,13 @@ class _Course(NamedTuple):
 
 
 def _tuned(
-    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, sizes: dict[str, Any]
-) -> tuple[Architecture, Recipe]:
+    data: TrainingData,
+    options: TrainOptions,
+    machine: Machine,
+    base: Architecture | None,
+    sizes: dict[str, Any],
+    custom: bool,
+) -> tuple[Architecture, _Course]:
     sentences, pairs = data.vocabulary.sentences, data.distinct_pairs
     made_up = len(data.dataset) / data.real_pairs - 1
     synthetic = min(0.25, made_up / 5) if sentences else min(made_up, 2, (1000 / pairs) ** 0.5)
@@ -116,7 +128,8 @@ def _tuned(
         assert shape
         # Muon's update takes as long whatever the batch, so it needs large ones. A GPU would be launching its kernels.
         largest_batch = options.batch_tokens or data.epoch_tokens * (1 + synthetic) / _LEAST_EPOCH_STEPS
-        muon = size.muon and shape.arch == "attention" and not machine.gpu and largest_batch >= 5 * shape.hidden
+        cheap = not machine.gpu and largest_batch >= 5 * shape.hidden
+        muon = size.muon and cheap and shape.arch == "attention" and not custom
 
     # The epochs after which one network gains little, so that further time is better spent on another.
     useful = (40 if sentences else 45) * min(2, (1000 / pairs) ** 0.2) * data.distinct_share**0.5
@@ -127,7 +140,7 @@ def _tuned(
         doublings = int(math.log2(max(1, affordable(shape) / useful / 0.75)))
         shape = replace(shape, members=min(most, 2**doublings))
     epochs = affordable(shape) if options.time or options.epochs else min(affordable(shape), useful)
-    return shape, _tuned_recipe(data, options, machine, shape, _Course(epochs, synthetic, muon), fine_tuning=bool(base))
+    return shape, _Course(epochs, synthetic, muon)
 
 
 def _tuned_recipe(

@@ -129,10 +129,8 @@ class Run:
         if checkpoint:
             shape, recipe = checkpoint.architecture, checkpoint.recipe
         else:
-            # How many copies of their own network to train is for users to say.
-            asked = replace(options, ensemble=options.ensemble or 1) if self.factory else options
-            shape, recipe = plan(data, asked, machine, base.architecture if base else None)
-            shape = replace(shape, custom=shape.custom or self.factory is not None)
+            base_shape = base.architecture if base else None
+            shape, recipe = plan(data, options, machine, base_shape, custom=self.factory is not None)
         cluster.require_same(json.dumps([self.settings, asdict(recipe), data.vocabulary.to_stored()[0]]).encode())
         network = build(shape, recipe.dropout, recipe.seed, self.factory, recipe.context_dropout)
         if base:
