@@ -84,6 +84,22 @@ def test_spellings_that_mean_the_same_get_the_same_tokens():
     assert UNKNOWN not in source.encode("abé")
 
 
+@pytest.mark.parametrize("name", ["Marina", "Jean-Luc O'Brien", "Éloïse", "Мари\u0301на", "Οδυσσεύς"])
+def test_a_model_of_capitalised_names_reads_them_in_either_case(name):
+    source = learn([name, *map(str.capitalize, WORDS)], PHONES).source
+    assert source.split(name.upper()) == source.split(name.lower()) == list(unicodedata.normalize("NFD", name))
+
+
+def test_letter_case_that_may_mean_something_is_kept():
+    names, russian = [word.capitalize() for word in WORDS], [word.capitalize() for word in RUSSIAN]
+    of_names = learn(names, russian)
+    assert of_names.source.split("de McGee") == list("de McGee")
+    with_acronyms = learn([*names, "ABC"], [*russian, "АБВ"])
+    copying = learn(names, names)
+    for vocabulary in with_acronyms, copying, grow(of_names, side(["ABC"]), side(["АБВ"])):
+        assert vocabulary.source.split("ABC") == list("ABC")
+
+
 def test_a_run_of_unseen_characters_is_one_token_that_can_be_put_back():
     vocabulary = learn(ENGLISH, ENGLISH)
     source = vocabulary.encode_source("the\tМОСКВА dog 🐕")

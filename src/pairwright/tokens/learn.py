@@ -10,7 +10,7 @@ from statistics import fmean
 
 from pairwright.config import RESERVED, TokenKind, TrainOptions, parse_seconds
 from pairwright.tokens.segments import split_sentences
-from pairwright.tokens.tokenizer import Tokenizer
+from pairwright.tokens.tokenizer import Tokenizer, capitalise
 from pairwright.tokens.vocabulary import Vocabulary
 
 _GLANCE = 2000  # texts enough to tell words from sentences
@@ -70,7 +70,9 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
             for rule, side in zip(rules, (source, target), strict=True)
         ]
     if not (shared and kinds[0] == "char") and not tokenizers[0].case:
-        tokenizers[0] = fold_case(tokenizers[0], source.alphabet)
+        folded = fold_case(tokenizers[0], source.alphabet)
+        names = kinds[0] == "char" and not folded.case and _are_capitalised(source.sample)
+        tokenizers[0] = replace(folded, capitalised=names)
     tokenizers[0] = replace(tokenizers[0], plain_spaces=kinds[0] in ("subword", "word"))
     glance = source.sample[:_GLANCE]
     # Sentences in a script without spaces are as short as words.
@@ -94,7 +96,7 @@ def grow(old: Vocabulary, source: Side, target: Side) -> Vocabulary:
     if first.case and first.kind != "word" and fold_case(first, source.alphabet).case != first.case:
         has_letters = any(char.lower() != char.upper() for char in source.alphabet)
         first = replace(first, case=None) if has_letters and first.case != second.case else first
-    first = _extended(first, source)
+    first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
     second = _extended(replace(second, pieces=first.pieces) if old.shared else second, target)
     return replace(old, source=replace(first, pieces=second.pieces) if old.shared else first, target=second)
 
@@ -103,6 +105,11 @@ def fold_case(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:
     """A model that has seen one letter case reads the other as that one."""
     letters = "".join(alphabet)
     return replace(tokenizer, case="lower" if letters.islower() else "upper" if letters.isupper() else None)
+
+
+def _are_capitalised(sample: Sequence[str]) -> bool:
+    """Too few are all in one letter case to teach what that means."""
+    return any(map(str.istitle, sample)) and fmean(capitalise(text) != text for text in sample) <= 0.001
 
 
 def with_alphabet(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:

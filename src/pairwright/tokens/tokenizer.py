@@ -11,6 +11,7 @@ from pairwright.config import RESERVED, UNKNOWN, TokenKind
 
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 100
+_NAME_PART = re.compile(r"[^\s'’-]+")
 
 
 @lru_cache(maxsize=1)
@@ -18,6 +19,11 @@ def _word_pattern() -> Callable[[str], list[str]]:
     # \w leaves out combining marks, which would cut Hindi or Thai words apart.
     marks = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
     return re.compile(rf" ?(?:[\w{marks}]+|[^ ])| ").findall
+
+
+def capitalise(text: str) -> str:
+    """Write a text that is all in one letter case as a name. `str.title` would start a word at each combining mark."""
+    return _NAME_PART.sub(lambda part: part[0].capitalize(), text) if text.islower() or text.isupper() else text
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Tokenizer:
     plain_spaces: bool = False
     """Any run of white space is read as one space."""
     subword_model: bytes = b""
+    capitalised: bool = False
+    """For characters: the texts are names, so `MARINA` and `marina` are read as `Marina`."""
 
     @property
     def size(self) -> int:
@@ -52,7 +60,7 @@ class Tokenizer:
         return unicodedata.normalize(self.form, text) if self.form else text
 
     def split(self, text: str) -> list[str]:
-        text = self.normalise(text)
+        text = self.normalise(capitalise(text) if self.capitalised else text)
         if self.kind == "char":
             return list(text)
         if self.kind == "symbol":

@@ -10,6 +10,7 @@ import torch
 
 from pairwright.config import Architecture
 from pairwright.errors import needing
+from pairwright.tokens.vocabulary import Vocabulary
 from pairwright.training.costs import Machine, epoch_seconds
 from pairwright.training.trainer import Progress, Trainer
 
@@ -23,12 +24,17 @@ def duration(seconds: float) -> str:
     return f"{seconds // 60}m{seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
 
 
-def announce(trainer: Trainer, shape: Architecture, machine: Machine, dtype: torch.dtype) -> None:
-    """Say what was picked, and how long it will take."""
+def announce(
+    trainer: Trainer, shape: Architecture, machine: Machine, dtype: torch.dtype, base: Vocabulary | None
+) -> None:
+    """Say what was picked, and how long it will take. `base` is the vocabulary of a model being fine-tuned."""
     vocabulary, recipe, device = trainer.data.vocabulary, trainer.recipe, trainer.cluster.device.type
     source, target = (f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))
     tags = f", and {len(vocabulary.features)} tags" * bool(vocabulary.features)
     log.info(f"Tokens: {source} to {target}{', in one vocabulary' * vocabulary.shared}{tags}")
+    if base:
+        added = vocabulary.source_size - base.source_size, vocabulary.target.size - base.target.size
+        log.info(f"Fine-tuning, with {added[0]:,} source and {added[1]:,} target tokens added")
 
     name = "your own network" if shape.custom else f"{'classic ' * shape.classic}{shape.arch}, hidden {shape.hidden}"
     parameters = sum(len(learner.weights) for learner in trainer.learners)

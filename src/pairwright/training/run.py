@@ -71,7 +71,7 @@ class Run:
         dtype = pick_precision(options.precision, cluster.device)
         trainer, shape, machine = self._set_up(cluster, threads, dtype)
         progress, recipe = trainer.progress, trainer.recipe
-        announce(trainer, shape, machine, dtype)
+        announce(trainer, shape, machine, dtype, self.base.vocabulary if self.base else None)
 
         interval, saved = parse_seconds(options.checkpoint_every), time.monotonic()
         first_step_seconds = saved - self.started
@@ -195,7 +195,8 @@ class Run:
             about = model.stored.about
             score = about["development"] and " Development {metric} {score:.1f}.".format(**about["development"])
             place = f" The model is in {folder}." * saving
-            log.info(f"Done in {duration(about['training']['seconds'])}.{(score or '').replace('bleu', 'BLEU')}{place}")
+            took = duration(about["training"]["seconds"]) + " in all" * self.resume
+            log.info(f"Done in {took}.{(score or '').replace('bleu', 'BLEU')}{place}")
         elif folder:
             held = "the model so far" if saving else "the earlier model, unchanged,"
             log.warning(
