@@ -20,7 +20,7 @@ _START_LABEL, _END_LABEL = "⟨start⟩", "⟨end⟩"
 
 
 def spell(vocabulary: Vocabulary, part: Part, tokens: list[int]) -> str:
-    text = vocabulary.target.join(vocabulary.target.spell(tokens, part.source.unknown))
+    text = vocabulary.target.join(part.source.spell(vocabulary.target, tokens))
     return _LINE_BREAKS.sub(" ", text).strip()
 
 
@@ -70,8 +70,8 @@ def make_answer(
     blocks, source_labels, target_labels = [], list[str](), list[str]()
     source_offset = target_offset = 0
     for part, hypothesis, weights in zip(parts, hypotheses, looks, strict=True):
-        sources = vocabulary.source.spell(part.source.ids, part.source.unknown)
-        targets = vocabulary.target.spell(hypothesis.tokens, part.source.unknown)
+        sources = part.source.spell(vocabulary.source, part.source.ids)
+        targets = part.source.spell(vocabulary.target, hypothesis.tokens)
         tags = [vocabulary.features[index - vocabulary.source.size] for index in part.features]
         text_columns = slice(vocabulary.start_mark + len(tags), -1)
         if vocabulary.reverse_source:

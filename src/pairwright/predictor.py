@@ -223,7 +223,9 @@ class Model:
         inputs = Inputs(self._vocabulary)
         for rows in _chunks(open_corpus(pairs, target, ReadOptions(**reading)).rows(), self.chunk):
             parts = [inputs.read((row.source, row.features), whole=True, line=row.line)[0] for row in rows]
-            targets = [self._vocabulary.target.encode(row.target) if row.target else [] for row in rows]
+            targets = [
+                self._vocabulary.encode_target(row.target, part.source) for row, part in zip(rows, parts, strict=True)
+            ]
             for row, part, ids in zip(rows, parts, targets, strict=True):
                 if max(len(part.framed), len(ids)) > MAX_SCORED_TOKENS:
                     raise PairwrightError(f"Line {row.line} has over {MAX_SCORED_TOKENS:,} tokens to score. Split it.")

@@ -219,6 +219,7 @@ def _check_consistent(model: StoredModel) -> None:
     check_number("length ratio", vocabulary.length_ratio, 0, 10_000, whole=False)
     check_number("longest source", vocabulary.longest_source, 1, 10_000)
     vocabulary.encode_features(";")
+    vocabulary.encode_source("a")
     for tokenizer in (vocabulary.source, vocabulary.target):
         tokenizer.join(tokenizer.spell(range(tokenizer.size)))
         tokenizer.encode("a")

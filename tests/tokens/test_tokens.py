@@ -1,6 +1,7 @@
 import random
 import unicodedata
 from dataclasses import replace
+from itertools import cycle, islice
 
 import pytest
 from hypothesis import given, settings
@@ -29,7 +30,8 @@ def side(texts):
 
 
 def learn(sources, targets, **options):
-    return learn_vocabulary(side(sources), side(targets), TrainOptions(**options))
+    count = max(len(sources), len(targets))
+    return learn_vocabulary(*(side([*islice(cycle(s), count)]) for s in (sources, targets)), TrainOptions(**options))
 
 
 @pytest.mark.parametrize(

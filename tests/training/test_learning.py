@@ -70,11 +70,18 @@ def test_names_and_numbers_come_through_a_translation():
     things = {"dogs": "Hunde", "cats": "Katzen", "books": "Bücher"}
     rows = [(rng.choice(names), rng.randint(2, 40), rng.choice(list(things))) for _ in range(1000)]
     pairs = [(f"{name} has {count} {thing}.", f"{name} hat {count} {things[thing]}.") for name, count, thing in rows]
+    couples = [rng.sample(names, 2) for _ in range(300)]
+    pairs += [(f"{first} likes {second} a lot.", f"{second} gefällt {first} sehr.") for first, second in couples]
     model = pairwright.train(pairs, epochs=15, **SMALL)
-    new = [start + middle + end for start in ("Lo", "Sa", "Te") for middle in ("ri", "ko") for end in ("ma", "du")]
-    # So small a network gets about half right, give or take two with the seed.
-    assert model.evaluate([(f"{name} has 857 cats.", f"{name} hat 857 Katzen.") for name in new]).accuracy >= 30
-    assert model.predict(["Иван has 3 dogs. Ёж has 12 books."]) == ["Иван hat 3 Hunde. Ёж hat 12 Bücher."]
+    for name in ("Lorima", "Ouagadougou", "McAllister", "Иван", "Ёж"):
+        assert model.predict([f"{name} has 857 cats."]) == [f"{name} hat 857 Katzen."]
+    source, target = "Xavier likes Wojciech a lot.", "Wojciech gefällt Xavier sehr."
+    ((answer,),) = model.nbest([source], 1)
+    assert answer.text == target
+    assert "Xavier" in set(answer.attention.source) & set(answer.attention.target)
+    right, swapped = model.score([(source, target), (source, "Xavier gefällt Wojciech sehr.")])
+    assert right == pytest.approx(answer.log_probability, abs=0.1)
+    assert swapped < right - 2
 
 
 def test_a_model_of_labels_gives_one_label_and_is_scored_by_accuracy():

@@ -119,4 +119,5 @@ def _token_rules(model: StoredModel) -> dict[str, object]:
         "start_mark": vocabulary.start_mark,
         "reverse_source": vocabulary.reverse_source,
         "copies": vocabulary.copies,
+        "known_stems": vocabulary.known_stems,
     }

@@ -9,6 +9,7 @@ from itertools import chain
 from statistics import fmean
 
 from pairwright.config import RESERVED, TokenKind, TrainOptions, parse_seconds
+from pairwright.tokens.names import MARKS, learn_stems
 from pairwright.tokens.segments import split_sentences
 from pairwright.tokens.tokenizer import Tokenizer, capitalise
 from pairwright.tokens.vocabulary import Vocabulary
@@ -79,10 +80,14 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
     sentences = shapes[1] == "sentences" or (
         shapes == ("sentences", "words") and _unspaced(target.sample) and fmean(map(len, target.sample[:_GLANCE])) > 5
     )
+    stems = learn_stems(source.sample, target.sample) if sentences and shared and kinds[0] == "subword" else ()
+    if stems:
+        tokenizers = [with_alphabet(tokenizer, set(MARKS)) for tokenizer in tokenizers]
     return Vocabulary(
         source=tokenizers[0],
         target=tokenizers[1],
         shared=shared,
+        known_stems=stems,
         start_mark=classic,
         reverse_source=options.reverse_source,
         sentences=sentences,
@@ -98,7 +103,9 @@ def grow(old: Vocabulary, source: Side, target: Side) -> Vocabulary:
         first = replace(first, case=None) if has_letters and first.case != second.case else first
     first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
     second = _extended(replace(second, pieces=first.pieces) if old.shared else second, target)
-    return replace(old, source=replace(first, pieces=second.pieces) if old.shared else first, target=second)
+    first = replace(first, pieces=second.pieces) if old.shared else first
+    stems = old.known_stems and learn_stems(source.sample, target.sample, old.known_stems)
+    return replace(old, source=first, target=second, known_stems=stems)
 
 
 def fold_case(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pairwright.config import END, PAD, START, UNKNOWN
+from pairwright.tokens.names import find_names, hide_names
 from pairwright.tokens.tags import put_in_order, split_features
 from pairwright.tokens.tokenizer import Tokenizer
 
@@ -19,8 +20,15 @@ class Source(NamedTuple):
     ids: list[int]
     unknown: list[str]
     """The text of each unknown token, in order."""
+    names: dict[str, str]
+    """The name that each mark stands for."""
     mid_word: bool = False
     """This part of a long input starts inside a word."""
+
+    def spell(self, tokenizer: Tokenizer, ids: list[int]) -> list[str]:
+        """The pieces of this input or of an output for it, with what the model could not read put back."""
+        pieces = tokenizer.spell(ids, self.unknown)
+        return list(map(self.names.get, pieces, pieces)) if self.names else pieces
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,8 @@ class Vocabulary:
     """Both sides have the same pieces."""
     copies: bool = False
     """The model was taught to pass the unknown token through, so unseen text can be put back in its place."""
+    known_stems: tuple[str, ...] = ()
+    """If there are any, a capitalised word with another stem is taken for a name, and passed through as a mark."""
     start_mark: bool = False
     reverse_source: bool = False
     sentences: bool = False
@@ -67,6 +77,10 @@ class Vocabulary:
         seen = {(ids[first], ids[second]) for first, cell in followers for second in split_features(cell)}
         return {pair for pair in seen if pair[::-1] not in seen}
 
+    @cached_property
+    def _known_stems(self) -> set[str]:
+        return set(self.known_stems)
+
     @property
     def never_output(self) -> list[int]:
         return [PAD, START, *([] if self.copies else [UNKNOWN]), *range(self.target.size, self.target_size)]
@@ -83,11 +97,16 @@ class Vocabulary:
 
     def encode_source(self, text: str) -> Source:
         """Like `source.encode`, but a run of unseen characters is one token, and an unseen kind of space is a space."""
+        names = {}
+        if self.known_stems:
+            text = self.source.normalise(text)
+            names = find_names(text, self._known_stems)
+            text = hide_names(text, names)
         ids = self.source.encode(text)
         if UNKNOWN not in ids:
-            return Source(ids, [])
+            return Source(ids, [], names)
         text = re.sub(r"[^\S ]", lambda space: space[0] if space[0] in self.source.ids else " ", text)
-        source = Source([], [])
+        source = Source([], [], names)
         merge = self.source.kind in ("char", "subword")
         runs: list[list[str]] = []
         for token, piece in zip(self.source.encode(text), self.source.split(text), strict=True):
@@ -99,6 +118,10 @@ class Vocabulary:
                 runs.append([piece])
         source.unknown.extend(map("".join, runs))
         return source
+
+    def encode_target(self, text: str, source: Source) -> list[int]:
+        """The ids that a model would write for `text`, in answer to `source`."""
+        return self.target.encode(hide_names(self.target.normalise(text), source.names)) if text else []
 
     def frame(self, ids: list[int], features: list[int]) -> list[int]:
         """What the encoder reads."""

@@ -124,7 +124,8 @@ def prepare(
     if fine_tuning:
         longest, ratio = max(longest, vocabulary.longest_source), max(ratio, vocabulary.length_ratio)
     copies = vocabulary.copies or bool(made_up)
-    vocabulary = replace(vocabulary, copies=copies, longest_source=longest, length_ratio=ratio)
+    stems = vocabulary.known_stems if copies else ()  # only made-up pairs teach the marks for names
+    vocabulary = replace(vocabulary, copies=copies, known_stems=stems, longest_source=longest, length_ratio=ratio)
     development = [pair for pair in given or found.held_out if _fits(pair, vocabulary, options.max_length)]
     weights, distinct_share = (None, 1.0) if options.preset else _balance(dataset, real, found.sample)
     return TrainingData(

@@ -11,6 +11,7 @@ from statistics import fmean
 from rapidfuzz.distance import LCSseq
 
 from pairwright.corpus import Pair
+from pairwright.tokens.names import MARKS
 from pairwright.tokens.vocabulary import Vocabulary
 
 UNSEEN = "\uffff"  # not a character, so no vocabulary has it
@@ -31,7 +32,7 @@ def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> lis
     if vocabulary.shared and vocabulary.source.kind == "char":
         made_up = _with_new_stems(templates, rng)
     elif vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
-        made_up = _with_new_names(templates, rng)
+        made_up = _with_new_names(templates, rng, marked=bool(vocabulary.known_stems))
     # One that happens to spell a real source could contradict it.
     real = {(unicodedata.normalize("NFD", pair.source), pair.features) for pair in distinct}
     return [pair for pair in made_up if (unicodedata.normalize("NFD", pair.source), pair.features) not in real]
@@ -85,7 +86,7 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
     return pairs
 
 
-def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
+def _with_new_names(sample: Sequence[Pair], rng: random.Random, *, marked: bool) -> list[Pair]:
     cased = any(pair.target != pair.target.lower() for pair in sample[:100])
     common = [set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target)) for pair in sample]
     counts = Counter(chain.from_iterable(common))
@@ -120,6 +121,8 @@ def _with_new_names(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
             pair = rng.choice(sample)
             return Pair(f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}", pair.features)
         new = {old: invent(old) for old in names}
+        if marked and rng.random() < 0.6:
+            new |= zip(filter(str.isalpha, names), rng.sample(MARKS, len(MARKS)), strict=False)
         source, target = (_NAME_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
         return Pair(source, target, pair.features)
 

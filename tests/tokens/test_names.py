@@ -1,0 +1,50 @@
+import unicodedata
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pairwright.config import TrainOptions
+from pairwright.tokens.learn import Side, grow, learn_vocabulary
+from pairwright.tokens.names import MARKS, learn_stems
+from pairwright.tokens.segments import segment
+
+NAMES = [f"{first}{second}ndo" for first in "BDKLM" for second in "aeiou"]
+PAIRS = [(f"{name} saw a giraffe there.", f"{name} a vu une girafe.") for name in NAMES]
+PAIRS += [(f"Then Mary saw {count} in Scotland.", f"Puis Mary en a vu {count} en Écosse.") for count in range(12)]
+
+
+def sides(pairs):
+    return [Side(texts, set("".join(texts)), lambda texts=texts: texts) for texts in zip(*pairs, strict=True)]
+
+
+VOCABULARY = learn_vocabulary(*sides(PAIRS), TrainOptions())
+
+
+def names_in(text, vocabulary=VOCABULARY):
+    return list(filter(None, vocabulary.encode_source(text).names.values()))
+
+
+def test_names_are_the_capitalised_words_that_are_new_or_were_rare_and_copied():
+    assert names_in("Giraffes SAW Mary, Bando and Wojciech's zebra in Scotland with Bando.") == ["Bando", "Wojciech"]
+    assert names_in(unicodedata.normalize("NFD", "Then Éloïse")) == ["Éloïse"]
+
+
+def test_capitals_that_are_not_copied_mark_no_names():
+    nouns = [(f"Er sah den {name} dort.", f"He saw the {name[::-1].lower()} there.") for name in NAMES]
+    assert learn_stems(*zip(*nouns, strict=True)) == ()
+    assert names_in("Wojciech", grow(VOCABULARY, *sides(nouns))) == []
+
+
+def test_fine_tuning_adds_the_words_that_it_teaches():
+    grown = grow(VOCABULARY, *sides([("a zebra in Wales.", "un zèbre au pays de Galles.")]))
+    assert names_in("Zebra Wales Scotland Wojciech", grown) == ["Wojciech"]
+
+
+@given(
+    st.lists(st.sampled_from([*NAMES[:7], "saw", "d'Anna", "Иван", "ж", "Mary.", MARKS[1]]), min_size=1, max_size=60)
+)
+def test_an_output_that_copies_every_token_spells_the_input(words):
+    text, vocabulary = " ".join(words), replace(VOCABULARY, longest_source=20, whole_inputs=True)
+    pieces = [piece for part in segment(text, vocabulary) for piece in part.spell(vocabulary.target, part.ids)]
+    assert vocabulary.target.join(pieces) == text
