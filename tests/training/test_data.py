@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import pairwright
 from pairwright.config import END, PAD, START, TrainOptions
 from pairwright.corpus import Pair, open_corpus
+from pairwright.tokens.marks import NAME_MARKS, NUMBER_MARKS
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
 from pairwright.training.batches import Stream, bucket, cut_into_shards, drop_tokens
@@ -111,6 +112,23 @@ def test_no_made_up_pair_contradicts_a_real_one_or_follows_the_counts():
     assert made_up
     assert not {pair.source for pair in made_up} & {pair.source for pair in pairs}
     assert sum(pair.source.endswith("it") for pair in made_up) < 0.7 * len(made_up)
+
+
+def test_a_mark_that_too_few_pairs_teach_is_not_used_and_preparing_again_makes_the_same_pairs():
+    pairs = [(f"we saw {count} of them there.", f"wir sahen dort {count} davon.") for count in range(100, 130)]
+    names = ", ".join(f"{first}{second}ndo" for first in "BDK" for second in "aeio")
+    pairs.append((f"we saw {names}.", f"wir sahen {names}."))
+    found, options = survey_module.take_survey(open_corpus(pairs), 1, hold_out=False), TrainOptions()
+    learnt = choose_vocabulary(found, options, None)
+    first = prepare(found, None, learnt, options, None, fine_tuning=False)
+    assert (learnt.marks, first.vocabulary.marks) == (NAME_MARKS + NUMBER_MARKS, NUMBER_MARKS)
+    resumed = prepare(found, None, first.vocabulary, options, None, fine_tuning=False)
+    assert np.array_equal(first.dataset.tokens, resumed.dataset.tokens)
+
+
+def test_superscripts_that_both_sides_share_are_no_digits_to_vary(vocabulary):
+    pairs = [Pair(f"It is 10¹²³ or {count} times.", f"Es ist 10¹²³ oder {count} Mal.") for count in range(12)]
+    assert len(synthesise(pairs, vocabulary, 1)) > 200
 
 
 def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_marks():

@@ -74,7 +74,7 @@ def test_names_and_numbers_come_through_a_translation():
     pairs += [(f"{first} likes {second} a lot.", f"{second} gefällt {first} sehr.") for first, second in couples]
     model = pairwright.train(pairs, epochs=15, **SMALL)
     for name in ("Lorima", "Ouagadougou", "McAllister", "Иван", "Ёж"):
-        assert model.predict([f"{name} has 857 cats."]) == [f"{name} hat 857 Katzen."]
+        assert model.predict([f"{name} has 80055513 cats."]) == [f"{name} hat 80055513 Katzen."]
     source, target = "Xavier likes Wojciech a lot.", "Wojciech gefällt Xavier sehr."
     ((answer,),) = model.nbest([source], 1)
     assert answer.text == target

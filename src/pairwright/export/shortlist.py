@@ -29,7 +29,8 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
     size = vocabulary.target_size
     source_counts = np.bincount(np.fromiter(chain.from_iterable(sources), int))
     target_counts = np.bincount(np.fromiter(chain.from_iterable(targets), int), minlength=size)
-    target_counts[[END, UNKNOWN][: 1 + vocabulary.copies]] = target_counts.max() + 1
+    passed_on = [UNKNOWN] * vocabulary.copies + [vocabulary.target.ids[mark] for mark in vocabulary.marks]
+    target_counts[[END, *passed_on]] = target_counts.max() + 1
     head = np.sort(np.argsort(-target_counts, kind="stable")[:_HEAD])
     common = set(head.tolist())
 

@@ -119,5 +119,6 @@ def _token_rules(model: StoredModel) -> dict[str, object]:
         "start_mark": vocabulary.start_mark,
         "reverse_source": vocabulary.reverse_source,
         "copies": vocabulary.copies,
+        "marks": vocabulary.marks,
         "known_stems": vocabulary.known_stems,
     }

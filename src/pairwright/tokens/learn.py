@@ -9,7 +9,7 @@ from itertools import chain
 from statistics import fmean
 
 from pairwright.config import RESERVED, TokenKind, TrainOptions, parse_seconds
-from pairwright.tokens.names import MARKS, learn_stems
+from pairwright.tokens.marks import learn_marks
 from pairwright.tokens.segments import split_sentences
 from pairwright.tokens.tokenizer import Tokenizer, capitalise
 from pairwright.tokens.vocabulary import Vocabulary
@@ -80,14 +80,15 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
     sentences = shapes[1] == "sentences" or (
         shapes == ("sentences", "words") and _unspaced(target.sample) and fmean(map(len, target.sample[:_GLANCE])) > 5
     )
-    stems = learn_stems(source.sample, target.sample) if sentences and shared and kinds[0] == "subword" else ()
-    if stems:
-        tokenizers = [with_alphabet(tokenizer, set(MARKS)) for tokenizer in tokenizers]
+    marking = sentences and not classic and kinds == ["subword", "subword"]
+    marks, stems = learn_marks(source.sample, target.sample) if marking else ("", set())
+    tokenizers = [with_alphabet(tokenizer, set(marks)) for tokenizer in tokenizers]
     return Vocabulary(
         source=tokenizers[0],
         target=tokenizers[1],
         shared=shared,
-        known_stems=stems,
+        marks=marks,
+        known_stems=tuple(sorted(stems)),
         start_mark=classic,
         reverse_source=options.reverse_source,
         sentences=sentences,
@@ -104,8 +105,9 @@ def grow(old: Vocabulary, source: Side, target: Side) -> Vocabulary:
     first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
     second = _extended(replace(second, pieces=first.pieces) if old.shared else second, target)
     first = replace(first, pieces=second.pieces) if old.shared else first
-    stems = old.known_stems and learn_stems(source.sample, target.sample, old.known_stems)
-    return replace(old, source=first, target=second, known_stems=stems)
+    found, stems = learn_marks(source.sample, target.sample, old.marks) if old.marks else ("", set())
+    marks, known = "".join(mark for mark in old.marks if mark in found), tuple(sorted(stems.union(old.known_stems)))
+    return replace(old, source=first, target=second, marks=marks, known_stems=known)
 
 
 def fold_case(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:

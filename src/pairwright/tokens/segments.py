@@ -49,6 +49,6 @@ def _chunks(source: Source, vocabulary: Vocabulary) -> list[Source]:
             end = next((i for i in range(end, start + size // 2, -1) if spellings[ids[i]].startswith(" ")), end)
         stand_ins = [next(unknown) for token in ids[start:end] if token == UNKNOWN]
         mid_word = start > 0 and vocabulary.source.kind != "symbol" and not spellings[ids[start]].startswith(" ")
-        chunks.append(Source(ids[start:end], stand_ins, source.names, mid_word))
+        chunks.append(Source(ids[start:end], stand_ins, source.marked, mid_word))
         start = end
     return chunks

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pairwright.config import END, PAD, START, UNKNOWN
-from pairwright.tokens.names import find_names, hide_names
+from pairwright.tokens.marks import assign_marks, put_marks
 from pairwright.tokens.tags import put_in_order, split_features
 from pairwright.tokens.tokenizer import Tokenizer
 
@@ -20,15 +20,15 @@ class Source(NamedTuple):
     ids: list[int]
     unknown: list[str]
     """The text of each unknown token, in order."""
-    names: dict[str, str]
-    """The name that each mark stands for."""
+    marked: dict[str, str]
+    """The name or number that each mark stands for."""
     mid_word: bool = False
     """This part of a long input starts inside a word."""
 
     def spell(self, tokenizer: Tokenizer, ids: list[int]) -> list[str]:
         """The pieces of this input or of an output for it, with what the model could not read put back."""
         pieces = tokenizer.spell(ids, self.unknown)
-        return list(map(self.names.get, pieces, pieces)) if self.names else pieces
+        return list(map(self.marked.get, pieces, pieces)) if self.marked else pieces
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,10 @@ class Vocabulary:
     """Both sides have the same pieces."""
     copies: bool = False
     """The model was taught to pass the unknown token through, so unseen text can be put back in its place."""
+    marks: str = ""
+    """Those that the model was taught to pass through, in the place of names and numbers."""
     known_stems: tuple[str, ...] = ()
-    """If there are any, a capitalised word with another stem is taken for a name, and passed through as a mark."""
+    """A word or number that starts with one of these gets no mark."""
     start_mark: bool = False
     reverse_source: bool = False
     sentences: bool = False
@@ -97,16 +99,16 @@ class Vocabulary:
 
     def encode_source(self, text: str) -> Source:
         """Like `source.encode`, but a run of unseen characters is one token, and an unseen kind of space is a space."""
-        names = {}
-        if self.known_stems:
+        marked = {}
+        if self.marks:
             text = self.source.normalise(text)
-            names = find_names(text, self._known_stems)
-            text = hide_names(text, names)
+            marked = assign_marks(text, self.marks, self._known_stems)
+            text = put_marks(text, marked)
         ids = self.source.encode(text)
         if UNKNOWN not in ids:
-            return Source(ids, [], names)
+            return Source(ids, [], marked)
         text = re.sub(r"[^\S ]", lambda space: space[0] if space[0] in self.source.ids else " ", text)
-        source = Source([], [], names)
+        source = Source([], [], marked)
         merge = self.source.kind in ("char", "subword")
         runs: list[list[str]] = []
         for token, piece in zip(self.source.encode(text), self.source.split(text), strict=True):
@@ -121,7 +123,7 @@ class Vocabulary:
 
     def encode_target(self, text: str, source: Source) -> list[int]:
         """The ids that a model would write for `text`, in answer to `source`."""
-        return self.target.encode(hide_names(self.target.normalise(text), source.names)) if text else []
+        return self.target.encode(put_marks(self.target.normalise(text), source.marked)) if text else []
 
     def frame(self, ids: list[int], features: list[int]) -> list[int]:
         """What the encoder reads."""

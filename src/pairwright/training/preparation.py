@@ -18,7 +18,7 @@ from pairwright.tokens.tags import learn_followers
 from pairwright.tokens.vocabulary import SLACK_TOKENS, Vocabulary
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
-from pairwright.training.synthetic import most_pairs, synthesise
+from pairwright.training.synthetic import most_pairs, synthesise, taught_marks
 
 log = logging.getLogger("pairwright")
 _LONGEST_WHOLE_INPUT = 1000
@@ -98,6 +98,9 @@ def prepare(
             yield pair
 
     made_up = [] if options.preset else synthesise(found.sample, vocabulary, options.seed)
+    if not vocabulary.copies and (taught := taught_marks(made_up, vocabulary.marks)) != vocabulary.marks:
+        vocabulary = replace(vocabulary, marks=taught)
+        made_up = made_up and synthesise(found.sample, vocabulary, options.seed)  # as a resumed run will make them
     made_up = [pair for pair in made_up if _fits(pair, vocabulary, options.max_length)]
     dataset = encode_pairs(chain(watched(), made_up), vocabulary, options.max_length, corpus.leave_out, scratch)
     real = len(dataset) - len(made_up)
@@ -124,8 +127,7 @@ def prepare(
     if fine_tuning:
         longest, ratio = max(longest, vocabulary.longest_source), max(ratio, vocabulary.length_ratio)
     copies = vocabulary.copies or bool(made_up)
-    stems = vocabulary.known_stems if copies else ()  # only made-up pairs teach the marks for names
-    vocabulary = replace(vocabulary, copies=copies, known_stems=stems, longest_source=longest, length_ratio=ratio)
+    vocabulary = replace(vocabulary, copies=copies, longest_source=longest, length_ratio=ratio)
     development = [pair for pair in given or found.held_out if _fits(pair, vocabulary, options.max_length)]
     weights, distinct_share = (None, 1.0) if options.preset else _balance(dataset, real, found.sample)
     return TrainingData(

@@ -11,12 +11,13 @@ from statistics import fmean
 from rapidfuzz.distance import LCSseq
 
 from pairwright.corpus import Pair
-from pairwright.tokens.names import MARKS
+from pairwright.tokens.marks import NAME_MARKS, NUMBER_MARKS, WORD_OR_NUMBER
 from pairwright.tokens.vocabulary import Vocabulary
 
 UNSEEN = "\uffff"  # not a character, so no vocabulary has it
 _MOST_PAIRS, _MOST_CHARACTERS = 20_000, 1_500_000
-_NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_\u2e80-\U0003ffff]{3,}")
+_DIGIT = re.compile(r"\d")
+_LEAST_LESSONS = 20  # for each mark
 
 
 def most_pairs(sample: Sequence[Pair]) -> int:
@@ -32,10 +33,18 @@ def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> lis
     if vocabulary.shared and vocabulary.source.kind == "char":
         made_up = _with_new_stems(templates, rng)
     elif vocabulary.sentences and "symbol" not in (vocabulary.source.kind, vocabulary.target.kind):
-        made_up = _with_new_names(templates, rng, marked=bool(vocabulary.known_stems))
+        numbered = [pair for pair in distinct[len(templates) :] if _DIGIT.search(pair.source)]
+        made_up = _with_new_names(templates, numbered[: len(templates) // 10], vocabulary.marks, rng)
     # One that happens to spell a real source could contradict it.
     real = {(unicodedata.normalize("NFD", pair.source), pair.features) for pair in distinct}
     return [pair for pair in made_up if (unicodedata.normalize("NFD", pair.source), pair.features) not in real]
+
+
+def taught_marks(made_up: Sequence[Pair], marks: str) -> str:
+    """Those of `marks` that `made_up` shows often enough."""
+    text = "".join(pair.source for pair in made_up)
+    kinds = (kind for kind in (NAME_MARKS, NUMBER_MARKS) if kind in marks)
+    return "".join(kind for kind in kinds if min(map(text.count, kind)) >= _LEAST_LESSONS)
 
 
 def _letter_changer(words: Sequence[str], rng: random.Random) -> Callable[[list[str], int], str]:
@@ -86,9 +95,14 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
     return pairs
 
 
-def _with_new_names(sample: Sequence[Pair], rng: random.Random, *, marked: bool) -> list[Pair]:
+def _with_new_names(sample: list[Pair], numbered: list[Pair], marks: str, rng: random.Random) -> list[Pair]:
+    """`numbered` are further pairs with digits. Numbers get a share of their own, or names would take it all."""
     cased = any(pair.target != pair.target.lower() for pair in sample[:100])
-    common = [set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target)) for pair in sample]
+
+    def shared_words(pair: Pair) -> set[str]:
+        return set(WORD_OR_NUMBER.findall(pair.source)) & set(WORD_OR_NUMBER.findall(pair.target))
+
+    common = list(map(shared_words, sample))
     counts = Counter(chain.from_iterable(common))
 
     def is_name(word: str) -> bool:
@@ -99,12 +113,12 @@ def _with_new_names(sample: Sequence[Pair], rng: random.Random, *, marked: bool)
     templates = [(pair, names) for pair, names in found if names]
     if len(templates) < max(10, len(sample) / 500):
         return []
-    words = sorted({word.lower() for pair in sample[:2000] for word in _NAME_OR_NUMBER.findall(" ".join(pair[:2]))})
-    words = [word for word in words if not word.isdigit()] or [UNSEEN]
+    words = sorted({word.lower() for pair in sample[:2000] for word in WORD_OR_NUMBER.findall(" ".join(pair[:2]))})
+    words = [word for word in words if not word.isdecimal()] or [UNSEEN]
     change = _letter_changer(words, rng)
 
     def invent(old: str) -> str:
-        if old.isdigit():
+        if old.isdecimal():
             return "".join(
                 chr(ord(old[0]) - int(old[0]) + int(digit)) for digit in str(rng.randrange(10 ** rng.randint(1, 5)))
             )
@@ -121,9 +135,14 @@ def _with_new_names(sample: Sequence[Pair], rng: random.Random, *, marked: bool)
             pair = rng.choice(sample)
             return Pair(f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}", pair.features)
         new = {old: invent(old) for old in names}
-        if marked and rng.random() < 0.6:
-            new |= zip(filter(str.isalpha, names), rng.sample(MARKS, len(MARKS)), strict=False)
-        source, target = (_NAME_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
+        for kind, belongs in (NAME_MARKS, str.isalpha), (NUMBER_MARKS, str.isdecimal):
+            if kind in marks and rng.random() < 0.6:
+                new |= zip(filter(belongs, names), rng.sample(kind, len(kind)), strict=False)
+        source, target = (WORD_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
         return Pair(source, target, pair.features)
 
-    return [vary(*template) for template in islice(cycle(templates), min(most_pairs(sample), 20 * len(templates)))]
+    count = min(most_pairs(sample), 20 * len(templates))
+    candidates = chain(templates, ((pair, sorted(filter(is_name, shared_words(pair)))) for pair in numbered))
+    with_numbers = [(pair, names) for pair, names in candidates if any(map(str.isdecimal, names))]
+    chosen = chain(islice(cycle(with_numbers), min(count // 4, 20 * len(with_numbers))), cycle(templates))
+    return [vary(*template) for template in islice(chosen, count)]

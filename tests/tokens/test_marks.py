@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pairwright.config import TrainOptions
 from pairwright.tokens.learn import Side, grow, learn_vocabulary
-from pairwright.tokens.names import MARKS, learn_stems
+from pairwright.tokens.marks import NAME_MARKS, NUMBER_MARKS, learn_marks
 from pairwright.tokens.segments import segment
 
 NAMES = [f"{first}{second}ndo" for first in "BDKLM" for second in "aeiou"]
@@ -22,7 +22,7 @@ VOCABULARY = learn_vocabulary(*sides(PAIRS), TrainOptions())
 
 
 def names_in(text, vocabulary=VOCABULARY):
-    return list(filter(None, vocabulary.encode_source(text).names.values()))
+    return list(filter(None, vocabulary.encode_source(text).marked.values()))
 
 
 def test_names_are_the_capitalised_words_that_are_new_or_were_rare_and_copied():
@@ -32,8 +32,17 @@ def test_names_are_the_capitalised_words_that_are_new_or_were_rare_and_copied():
 
 def test_capitals_that_are_not_copied_mark_no_names():
     nouns = [(f"Er sah den {name} dort.", f"He saw the {name[::-1].lower()} there.") for name in NAMES]
-    assert learn_stems(*zip(*nouns, strict=True)) == ()
+    assert learn_marks(*zip(*nouns, strict=True)) == ("", set())
     assert names_in("Wojciech", grow(VOCABULARY, *sides(nouns))) == []
+
+
+def test_long_numbers_get_marks_unless_they_are_familiar_or_the_task_rewords_them():
+    years = [(f"It was {year} in 2020.", f"C'était {year} en 2020.") for year in range(1900, 1912)]
+    vocabulary = learn_vocabulary(*sides(years), TrainOptions())
+    assert vocabulary.marks == NUMBER_MARKS
+    assert names_in("Wojciech had 12 of 48213 in 2020 and 1901.", vocabulary) == ["48213", "1901"]
+    spoken = [(source, f"It was nineteen {'oh ' * index}in twenty twenty.") for index, (source, _) in enumerate(years)]
+    assert learn_vocabulary(*sides(spoken), TrainOptions()).marks == ""
 
 
 def test_fine_tuning_adds_the_words_that_it_teaches():
@@ -42,7 +51,11 @@ def test_fine_tuning_adds_the_words_that_it_teaches():
 
 
 @given(
-    st.lists(st.sampled_from([*NAMES[:7], "saw", "d'Anna", "Иван", "ж", "Mary.", MARKS[1]]), min_size=1, max_size=60)
+    st.lists(
+        st.sampled_from([*NAMES[:7], "saw", "d'Anna", "Иван", "ж", "Mary.", "4,096", NAME_MARKS[1]]),
+        min_size=1,
+        max_size=60,
+    )
 )
 def test_an_output_that_copies_every_token_spells_the_input(words):
     text, vocabulary = " ".join(words), replace(VOCABULARY, longest_source=20, whole_inputs=True)
