@@ -31,18 +31,19 @@ def main() -> None:
     def copied(sentences: str, words: list[str]) -> Row:
         cases = [(sentence.format(word), word) for sentence in sentences.split("|") for word in words]
         outputs = model().predict([source for source, _ in cases])
-        right = sum(word in re.findall(r"\w+", output) for (_, word), output in zip(cases, outputs, strict=True))
+        found = (re.search(rf"\b{re.escape(word)}\b", output) for (_, word), output in zip(cases, outputs, strict=True))
+        right = sum(map(bool, found))
         return {"Sentences": len(cases), "Copied %": 100 * right / len(cases)}
 
     def names() -> Row:
         seen = set(re.findall(r"\w+", corpus.read_text(encoding="utf-8")))
         return copied(AROUND_NAMES, [name for name in NAMES.split() if name not in seen])
 
-    def numbers(digits: int) -> Row:
-        rng = random.Random(digits)
-        return copied(AROUND_NUMBERS, [str(rng.randrange(10 ** (digits - 1), 10**digits)) for _ in range(20)])
+    def numbers(form: str) -> Row:
+        rng = random.Random(form)
+        return copied(AROUND_NUMBERS, [re.sub("9", lambda _: rng.choice("123456789"), form) for _ in range(20)])
 
-    rows = {"names": names} | {f"digits-{digits}": partial(numbers, digits) for digits in (2, 4, 10)}
+    rows = {"names": names} | {form: partial(numbers, form) for form in ("99", "9999", "9999999999", "9,999.99")}
     report("copying", args, rows)
 
 

@@ -1,6 +1,7 @@
 import unicodedata
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,8 +27,19 @@ def names_in(text, vocabulary=VOCABULARY):
 
 
 def test_names_are_the_capitalised_words_that_are_new_or_were_rare_and_copied():
-    assert names_in("Giraffes SAW Mary, Bando and Wojciech's zebra in Scotland with Bando.") == ["Bando", "Wojciech"]
+    assert names_in("Giraffe SAW Mary, Bando and Wojciech's zebra in Scotland with Bando.") == ["Bando", "Wojciech"]
     assert names_in(unicodedata.normalize("NFD", "Then Éloïse")) == ["Éloïse"]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("Jean-Baptiste", "O'Brien", "Maryam", "-273", "$19.99", "1,234,567", "0.75", "14/03/1987", "2024-11-05"),
+        *("XK-4821-B", "AB1234CD", "saw@giraffe.there", "www.example.com", "https://example.com/a?b=1"),
+    ],
+)
+def test_one_mark_stands_for_all_of_a_name_number_code_or_address(unit):
+    assert names_in(f"Then {unit}, a 20-year-old, saw {unit}'s 3rd at 7:30.") == [unit]
 
 
 def test_capitals_that_are_not_copied_mark_no_names():
@@ -46,7 +58,7 @@ def test_long_numbers_get_marks_unless_they_are_familiar_or_the_task_rewords_the
 
 
 def test_fine_tuning_adds_the_words_that_it_teaches():
-    grown = grow(VOCABULARY, *sides([("a zebra in Wales.", "un zèbre au pays de Galles.")]))
+    grown = grow(VOCABULARY, *sides([(f"{a} zebra in Wales.", "un zèbre au pays de Galles.") for a in ("a", "one")]))
     assert names_in("Zebra Wales Scotland Wojciech", grown) == ["Wojciech"]
 
 

@@ -12,6 +12,7 @@ from pairwright.config import END, PAD, START, UNKNOWN
 from pairwright.errors import PairwrightError
 from pairwright.export import IR_VERSION, OPSET
 from pairwright.storage import ENCODER, STEP, StoredModel, naming_damage, write_atomically
+from pairwright.tokens.marks import markable
 from pairwright.tokens.vocabulary import SLACK_TOKENS
 
 # `source` is [B, S], padded on the right, and `target` is [B, T], padded after each end mark.
@@ -120,5 +121,6 @@ def _token_rules(model: StoredModel) -> dict[str, object]:
         "reverse_source": vocabulary.reverse_source,
         "copies": vocabulary.copies,
         "marks": vocabulary.marks,
-        "known_stems": vocabulary.known_stems,
+        "markable": markable().pattern if vocabulary.marks else None,
+        "known_words": vocabulary.known_words,
     }

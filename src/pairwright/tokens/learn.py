@@ -81,14 +81,14 @@ def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocab
         shapes == ("sentences", "words") and _unspaced(target.sample) and fmean(map(len, target.sample[:_GLANCE])) > 5
     )
     marking = sentences and not classic and kinds == ["subword", "subword"]
-    marks, stems = learn_marks(source.sample, target.sample) if marking else ("", set())
+    marks, known = learn_marks(source.sample, target.sample) if marking else ("", set())
     tokenizers = [with_alphabet(tokenizer, set(marks)) for tokenizer in tokenizers]
     return Vocabulary(
         source=tokenizers[0],
         target=tokenizers[1],
         shared=shared,
         marks=marks,
-        known_stems=tuple(sorted(stems)),
+        known_words=tuple(sorted(known)),
         start_mark=classic,
         reverse_source=options.reverse_source,
         sentences=sentences,
@@ -105,9 +105,9 @@ def grow(old: Vocabulary, source: Side, target: Side) -> Vocabulary:
     first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
     second = _extended(replace(second, pieces=first.pieces) if old.shared else second, target)
     first = replace(first, pieces=second.pieces) if old.shared else first
-    found, stems = learn_marks(source.sample, target.sample, old.marks) if old.marks else ("", set())
-    marks, known = "".join(mark for mark in old.marks if mark in found), tuple(sorted(stems.union(old.known_stems)))
-    return replace(old, source=first, target=second, marks=marks, known_stems=known)
+    found, known = learn_marks(source.sample, target.sample, old.marks) if old.marks else ("", set())
+    marks = "".join(mark for mark in old.marks if mark in found)
+    return replace(old, source=first, target=second, marks=marks, known_words=tuple(sorted({*known, *old.known_words})))
 
 
 def fold_case(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:

@@ -46,8 +46,8 @@ class Vocabulary:
     """The model was taught to pass the unknown token through, so unseen text can be put back in its place."""
     marks: str = ""
     """Those that the model was taught to pass through, in the place of names and numbers."""
-    known_stems: tuple[str, ...] = ()
-    """A word or number that starts with one of these gets no mark."""
+    known_words: tuple[str, ...] = ()
+    """Words, in lower case, and numbers that get no mark."""
     start_mark: bool = False
     reverse_source: bool = False
     sentences: bool = False
@@ -80,8 +80,8 @@ class Vocabulary:
         return {pair for pair in seen if pair[::-1] not in seen}
 
     @cached_property
-    def _known_stems(self) -> set[str]:
-        return set(self.known_stems)
+    def _known_words(self) -> set[str]:
+        return set(self.known_words)
 
     @property
     def never_output(self) -> list[int]:
@@ -102,7 +102,7 @@ class Vocabulary:
         marked = {}
         if self.marks:
             text = self.source.normalise(text)
-            marked = assign_marks(text, self.marks, self._known_stems)
+            marked = assign_marks(text, self.marks, self._known_words)
             text = put_marks(text, marked)
         ids = self.source.encode(text)
         if UNKNOWN not in ids:
