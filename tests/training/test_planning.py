@@ -92,6 +92,11 @@ def test_a_long_run_on_sentences_gets_a_deeper_network_and_more_subwords(sentenc
     assert many > 1.5 * few
 
 
+def test_dropout_on_sentences_starts_late_and_levels_off(sentences):
+    planned = planner(sentences[:3000])
+    assert [planned(CPU, epochs=epochs)[1].dropout for epochs in (2, 8, 40, 100)] == [0, 0.07, 0.3, 0.3]
+
+
 def test_options_override_the_plan(planned):
     shape, recipe = planned(GPU, time="1h", hidden=64, layers=1, ensemble=3, dropout=0.05, batch_tokens=500)
     assert (shape.hidden, shape.decoder_layers, shape.feed_forward, shape.members) == (64, 1, False, 3)

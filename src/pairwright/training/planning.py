@@ -186,11 +186,11 @@ def _dropouts(data: TrainingData, shape: Architecture, epochs: float) -> dict[st
     repetition = max(0, math.log2(epochs / data.distinct_share**0.5 / 2))
     if data.vocabulary.sentences:
         deep = shape.feed_forward  # it has more places to drop from, its encoder's outputs among them
-        dropout = round(min(0.3, (0.06 if deep else 0.07) * repetition), 3)
+        dropout = round(min(0.3, 0.06 * repetition if deep else 0.0175 * repetition**2), 3)
         return {
             "dropout": dropout,
             "context_dropout": 0.6 * dropout * deep,
-            "token_dropout": min(0.1, 0.04 * repetition),
+            "token_dropout": min(0.1, 0.03 * repetition),
         }
     scarcity = min(1, 4000 / data.distinct_pairs)
     crowding = (shape.hidden / 128 * max(0.18, scarcity)) ** 0.4  # weights for each word to be learnt
