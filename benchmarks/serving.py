@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pairwright
-from pairwright.corpus import read_lines
+from pairwright.files import read_lines
 
 HOST = "127.0.0.1"
 

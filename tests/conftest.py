@@ -8,10 +8,10 @@ from hypothesis import settings
 import pairwright
 from pairwright.cli import main
 from pairwright.config import Architecture
-from pairwright.corpus import Pair
+from pairwright.files import Pair
 from pairwright.nn.build import build
-from pairwright.tokens.tokenizer import Tokenizer
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.text.tokenizer import Tokenizer
+from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.finish import assemble
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -13,9 +13,9 @@ from torch.testing import assert_close
 
 import pairwright
 from pairwright.config import LoadOptions
+from pairwright.model import Model
 from pairwright.nn import AdditiveAttention, AttentionDecoder, AttentionEncoder, Seq2Seq, noise
-from pairwright.predictor import Model
-from pairwright.storage import CHECKPOINT
+from pairwright.storage.folder import CHECKPOINT
 from pairwright.training.batches import Shard
 from pairwright.training.cluster import Cluster, Workers
 from pairwright.training.dataset import Dataset

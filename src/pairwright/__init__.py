@@ -12,8 +12,11 @@ from pairwright.answers import Answer, AttentionMap
 from pairwright.errors import PairwrightError
 
 if TYPE_CHECKING:
-    from pairwright.corpus import Data
-    from pairwright.predictor import Model
+    from pairwright.files import Data
+    from pairwright.model import Model
+
+# ONNX Runtime reports usage to Microsoft and writes a device id, unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Answer", "AttentionMap", "Model", "PairwrightError", "compare", "load", "train"]
 
@@ -34,18 +37,19 @@ def train(data: "Data", target: str | os.PathLike | None = None, **options: Any)
 
 def load(folder: str | os.PathLike, *, network: Callable[..., Any] | None = None, **options: Any) -> "Model":
     """Open a saved model. The options are `device`, `threads`, `full_precision` and `engine`."""
-    from pairwright.config import LoadOptions, refuse_unknown, take_options
-    from pairwright.predictor import Model
-    from pairwright.storage import read_model
+    from pairwright.config import LoadOptions, LookupOptions, refuse_unknown, take_options
+    from pairwright.model import Model
+    from pairwright.storage.folder import read_model
 
     loading = take_options(LoadOptions, options)
+    take_options(LookupOptions, options)
     refuse_unknown(options)
     return Model(read_model(Path(folder)), loading, network)
 
 
 def __getattr__(name: str) -> Any:
     if name == "Model":
-        from pairwright.predictor import Model
+        from pairwright.model import Model
 
         return Model
     if name == "compare":

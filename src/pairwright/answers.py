@@ -1,6 +1,10 @@
 """What a model returns."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Origin = Literal["unchanged", "glossary", "memory", "network"]
+"""Where an answer comes from, the surest first."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,12 @@ class Answer:
     log_probability: float
     """Natural logarithm of the probability of the whole output."""
     confidence: float
-    """From 0 to 1; right answers tend to rank above wrong ones."""
+    """From 0 to 1: for words and labels the chance of being exactly right, for sentences the expected chrF."""
     alignment: list[tuple[int, int]] | None = None
     """(source, target) positions from 0: words in sentences, characters or symbols in words."""
     attention: AttentionMap | None = None
     """Like `alignment`, None for a model without attention."""
+    origin: Origin = "network"
+    """Of an answer in several parts, that of the least sure."""
+    doubts: tuple[str, ...] = ()
+    """Short reasons to check this answer. Empty for most."""

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwright.config import Arch, ReadOptions, TrainOptions, refuse_unknown, take_options
-from pairwright.corpus import Corpus, Data, open_alike, open_corpus
 from pairwright.errors import PairwrightError, needing
-from pairwright.evaluation import Cases, PathLike, make_cases, read_cases, score_answers
-from pairwright.metrics import canonical, check_tokenizer
+from pairwright.evaluation.metrics import canonical, check_tokenizer
+from pairwright.evaluation.results import Cases, PathLike, make_cases, read_cases, score_answers
+from pairwright.files import Corpus, Data, open_alike, open_corpus
 from pairwright.reports.pages import comparison_page
 from pairwright.reports.render import write
 from pairwright.reports.results import Comparison, Entry
-from pairwright.storage import claim
+from pairwright.storage.folder import claim
 
 if TYPE_CHECKING:
-    from pairwright.predictor import Model
+    from pairwright.model import Model
 
 log = logging.getLogger("pairwright")
 

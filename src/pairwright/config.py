@@ -4,6 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pairwright.errors import PairwrightError
@@ -21,6 +22,7 @@ PAD, UNKNOWN, START, END = RESERVED = range(4)
 Arch = Literal["attention", "gru", "lstm"]
 AttentionKind = Literal["dot", "monotonic", "additive"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
+TaskKind = Literal["words", "sentences", "labels"]
 TokenKind = Literal["subword", "word", "char", "symbol"]
 TokenChoice = Literal["auto", "subword", "word", "char", "symbol"]
 
@@ -47,6 +49,10 @@ class TrainOptions:
     """Passes over the data, in place of a time."""
     seed: int = 1
     """Seed of the held-out set, the first weights and the order of the data."""
+    task: TaskKind | None = None
+    """What kind of job the pairs are. Default: worked out from them."""
+    memory: bool = True
+    """Store the pairs, so that a known source gets its known target."""
     arch: Arch = "attention"
     """The model family."""
     preset: Literal["classic"] | None = None
@@ -153,6 +159,16 @@ class LoadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LookupOptions:
+    """What answers ahead of the network."""
+
+    memory: bool = True
+    """Answer a source that the training files held with its target from there."""
+    glossary: Path | None = None
+    """A file of pairs: for words your own lexicon, for sentences the terms to use."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Architecture:
     """All that is needed to build a network before its weights are loaded."""
 
@@ -216,7 +232,7 @@ def thread_count(threads: int | None) -> int:
     return threads or min(cores, MAX_DEFAULT_THREADS)
 
 
-Options = TypeVar("Options", ReadOptions, TrainOptions, LoadOptions)
+Options = TypeVar("Options", ReadOptions, TrainOptions, LoadOptions, LookupOptions)
 
 
 def take_options(kind: type[Options], keywords: dict[str, Any]) -> Options:

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairwright.answers import Answer
-from pairwright.corpus import open_corpus
 from pairwright.errors import PairwrightError
-from pairwright.evaluation import read_cases, score_answers
-from pairwright.metrics import Scorer
+from pairwright.evaluation.metrics import Scorer
+from pairwright.evaluation.results import read_cases, score_answers
+from pairwright.files import open_corpus
 from pairwright.reports import analysis, evaluation_report
 
 MARKUP = "<script>alert(1)</script> $x$ <img src=x>"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import pairwright
 from pairwright.config import END, PAD, START, TrainOptions
-from pairwright.corpus import Pair, open_corpus
-from pairwright.tokens.marks import NAME_MARKS, NUMBER_MARKS
+from pairwright.files import Pair, open_corpus
+from pairwright.text.marks import NAME_MARKS, NUMBER_MARKS
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
 from pairwright.training.batches import Stream, bucket, cut_into_shards, drop_tokens

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from pairwright.corpus import Pair
-from pairwright.engines.torch_engine import TorchEngine
-from pairwright.export import shortlist
-from pairwright.storage import SHORTLIST, STEP_INT8
+from pairwright.decoding.engines.torch_engine import TorchEngine
+from pairwright.files import Pair
+from pairwright.storage import shortlist
+from pairwright.storage.folder import SHORTLIST, STEP_INT8
 from pairwright.training.finish import assemble, tune
 
 

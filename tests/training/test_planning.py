@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pairwright.config import TrainOptions
-from pairwright.corpus import open_corpus
+from pairwright.files import open_corpus
 from pairwright.training.costs import Machine
 from pairwright.training.planning import plan
 from pairwright.training.preparation import choose_vocabulary, prepare

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import pairwright
 from pairwright import PairwrightError
-from pairwright.storage import CHECKPOINT, WEIGHTS
+from pairwright.storage.folder import CHECKPOINT, WEIGHTS
 from pairwright.training.trainer import Trainer
 
 

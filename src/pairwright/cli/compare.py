@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from pairwright import comparison
 from pairwright.config import Arch, ReadOptions, TrainOptions
-from pairwright.metrics import Tokenize
+from pairwright.evaluation.metrics import Tokenize
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ from cyclopts import Parameter
 
 import pairwright
 from pairwright import cli
-from pairwright.corpus import open_corpus
 from pairwright.errors import PairwrightError
-from pairwright.storage import holds_model
+from pairwright.files import open_corpus
+from pairwright.storage.folder import holds_model
 
 _INVENTED_WORDS = ["pairwright", "flumberish", "quizzlethorpe", "snarfication", "phlogistrate"]
 _TEST_ONE_IN = 60

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 import pairwright
 from pairwright.config import LoadOptions, ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.metrics import Tokenize
+from pairwright.evaluation.metrics import Tokenize
 from pairwright.reports import evaluation_report
 from pairwright.reports.render import check_output
 

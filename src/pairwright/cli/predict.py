@@ -13,8 +13,8 @@ from cyclopts import Parameter
 import pairwright
 from pairwright.answers import Answer
 from pairwright.config import DEFAULT_TOP_P, MAX_LINE_BYTES, LoadOptions
-from pairwright.corpus import read_lines
 from pairwright.errors import PairwrightError
+from pairwright.files import read_lines
 
 
 def predict(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from pairwright.evaluation import Case, Evaluation
-from pairwright.metrics import Scorer, choose_tokenizer
+from pairwright.evaluation.metrics import Scorer, choose_tokenizer
+from pairwright.evaluation.results import Case, Evaluation
 
 SMALLEST_BAND = 10
 

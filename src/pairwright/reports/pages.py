@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairwright.evaluation import Contrast, Evaluation
+from pairwright.evaluation.results import Contrast, Evaluation
 from pairwright.reports import analysis
 from pairwright.reports.attention import label
 from pairwright.reports.chart import Series, curve, line_chart

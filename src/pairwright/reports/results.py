@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from pairwright.evaluation import Contrast, Evaluation, text_table
+from pairwright.evaluation.results import Contrast, Evaluation, text_table
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from pairwright.server.messages import DirectRoute, reply
 from pairwright.server.options import ServeOptions
 
 if TYPE_CHECKING:
-    from pairwright.predictor import Model
+    from pairwright.model import Model
 
 
 def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI:

@@ -19,7 +19,7 @@ from pairwright.server.messages import too_much
 from pairwright.server.options import ServeOptions
 
 if TYPE_CHECKING:
-    from pairwright.predictor import Model
+    from pairwright.model import Model
 
 log = logging.getLogger("pairwright")
 

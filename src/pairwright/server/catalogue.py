@@ -10,7 +10,7 @@ from fastapi import HTTPException
 from pairwright.errors import PairwrightError
 
 if TYPE_CHECKING:
-    from pairwright.predictor import Model
+    from pairwright.model import Model
 
 UNDETERMINED = "und"  # ISO 639's code for a language that is not known
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from pairwright.config import ReadOptions, TrainOptions, refuse_unknown, take_options
-from pairwright.corpus import Data, Pair, open_alike, open_corpus
 from pairwright.errors import PairwrightError, needing
-from pairwright.predictor import Model
-from pairwright.storage import CHECKPOINT, WEIGHTS, StoredModel, claim, holds_model, read_model
+from pairwright.files import Data, Pair, open_alike, open_corpus
+from pairwright.model import Model
+from pairwright.storage.folder import CHECKPOINT, WEIGHTS, StoredModel, claim, holds_model, read_model
 from pairwright.training.preparation import read_development
 from pairwright.training.survey import take_survey
 

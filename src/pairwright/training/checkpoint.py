@@ -12,8 +12,8 @@ import torch
 
 from pairwright.config import Architecture
 from pairwright.errors import PairwrightError
-from pairwright.storage import FORMAT, check_format, naming_damage
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.storage.folder import FORMAT, check_format, naming_damage
+from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.learner import VECTORS
 from pairwright.training.recipe import Recipe
 from pairwright.training.trainer import Progress, Trainer

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from pairwright.config import END, PAD, START
-from pairwright.corpus import Pair
-from pairwright.storage import naming_write_errors
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.files import Pair
+from pairwright.files.writing import naming_write_errors
+from pairwright.text.vocabulary import Vocabulary
 
 _TOKENS_IN_MEMORY = 4_000_000
 

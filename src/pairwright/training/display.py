@@ -10,7 +10,7 @@ import torch
 
 from pairwright.config import Architecture
 from pairwright.errors import needing
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.costs import Machine, epoch_seconds
 from pairwright.training.trainer import Progress, Trainer
 

@@ -9,17 +9,17 @@ from typing import Any
 import safetensors.torch
 
 from pairwright.config import Architecture, LoadOptions
-from pairwright.corpus import Pair
-from pairwright.engines.torch_engine import TorchEngine
-from pairwright.evaluation import make_cases
-from pairwright.export.graphs import trace_graphs
-from pairwright.export.shortlist import learn_shortlist
-from pairwright.garbage import uncollected
-from pairwright.metrics import quality
+from pairwright.decoding.collector import collector_paused
+from pairwright.decoding.engines.torch_engine import TorchEngine
+from pairwright.evaluation.metrics import quality
+from pairwright.evaluation.results import make_cases
+from pairwright.files import Pair
+from pairwright.model import Model
 from pairwright.nn import Ensemble
-from pairwright.predictor import Model
-from pairwright.storage import SHORT_STEP, SHORTLIST, STEP_INT8, WEIGHTS, StoredModel
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.storage.folder import SHORT_STEP, SHORTLIST, STEP_INT8, WEIGHTS, StoredModel
+from pairwright.storage.graphs import trace_graphs
+from pairwright.storage.shortlist import learn_shortlist
+from pairwright.text.vocabulary import Vocabulary
 
 _CALIBRATION_PAIRS, _CALIBRATION_LENGTH = 64, 40
 _LENGTH_PENALTIES = (1.3, 0.9, 1.7)  # the first is kept unless another does better
@@ -27,7 +27,7 @@ _ENOUGH_TO_CHOOSE = 200
 _MOST_BLEU_LOST, _MOST_ACCURACY_LOST = 0.2, 0.3
 
 
-@uncollected()
+@collector_paused()
 def assemble(
     network: Ensemble, shape: Architecture, vocabulary: Vocabulary, sample: list[Pair], *, shortlist: bool = False
 ) -> StoredModel:

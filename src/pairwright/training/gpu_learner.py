@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pairwright.config import PAD
-from pairwright.garbage import uncollected
+from pairwright.decoding.collector import collector_paused
 from pairwright.nn import Seq2Seq, noise
 from pairwright.training.batches import Shard, bucket, drop_tokens
 from pairwright.training.cluster import Cluster, Workers
@@ -131,7 +131,7 @@ class GpuLearner(Learner):
         graph = torch.cuda.CUDAGraph()
         graph.register_generator_state(self._generator)
         # Collecting an earlier run's graph would end the capture.
-        with uncollected(), warnings.catch_warnings():
+        with collector_paused(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The CUDA Graph is empty")  # said when memory has run out
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             try:

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from pairwright.config import TrainOptions
-from pairwright.corpus import Corpus, Pair
-from pairwright.tokens.learn import grow, learn_vocabulary
-from pairwright.tokens.tags import learn_followers
-from pairwright.tokens.vocabulary import SLACK_TOKENS, Vocabulary
+from pairwright.files import Corpus, Pair
+from pairwright.text.learn import grow, learn_vocabulary
+from pairwright.text.tags import learn_followers
+from pairwright.text.vocabulary import SLACK_TOKENS, Vocabulary
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
 from pairwright.training.synthetic import most_pairs, synthesise, taught_marks

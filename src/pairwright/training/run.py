@@ -16,18 +16,18 @@ from typing import Any
 import torch
 
 from pairwright.config import Architecture, LoadOptions, TrainOptions, parse_seconds, thread_count
-from pairwright.corpus import Pair
 from pairwright.errors import PairwrightError, naming_full_memory
+from pairwright.files import Pair
+from pairwright.files.writing import write_atomically
+from pairwright.model import Model
 from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
-from pairwright.predictor import Model
-from pairwright.storage import (
+from pairwright.storage.folder import (
     CHECKPOINT,
     StoredModel,
     holds_model,
     naming_damage,
     read_model,
     read_plain_file,
-    write_atomically,
 )
 from pairwright.training.checkpoint import read_checkpoint, write_checkpoint
 from pairwright.training.cluster import Cluster, join_cluster, pick_precision, start_workers

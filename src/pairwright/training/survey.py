@@ -11,9 +11,9 @@ from statistics import median
 
 import numpy as np
 
-from pairwright.corpus import Corpus, Pair
-from pairwright.tokens.learn import Side
-from pairwright.tokens.tags import split_features
+from pairwright.files import Corpus, Pair
+from pairwright.text.learn import Side
+from pairwright.text.tags import split_features
 
 SAMPLE_PAIRS = 100_000
 HELD_OUT_SHARE = 0.04

@@ -10,9 +10,9 @@ from statistics import fmean
 
 from rapidfuzz.distance import LCSseq
 
-from pairwright.corpus import Pair
-from pairwright.tokens.marks import NAME_MARKS, NUMBER_MARKS, WORD_OR_NUMBER
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.files import Pair
+from pairwright.text.marks import NAME_MARKS, NUMBER_MARKS, WORD_OR_NUMBER
+from pairwright.text.vocabulary import Vocabulary
 
 UNSEEN = "\uffff"  # not a character, so no vocabulary has it
 _MOST_PAIRS, _MOST_CHARACTERS = 20_000, 1_500_000

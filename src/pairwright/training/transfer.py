@@ -4,8 +4,8 @@ import safetensors.torch
 import torch
 
 from pairwright.nn import Ensemble
-from pairwright.storage import WEIGHTS, StoredModel, naming_damage
-from pairwright.tokens.vocabulary import Vocabulary
+from pairwright.storage.folder import WEIGHTS, StoredModel, naming_damage
+from pairwright.text.vocabulary import Vocabulary
 
 
 @torch.no_grad()

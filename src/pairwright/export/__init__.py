@@ -1,4 +1,0 @@
-"""From `pairwright.nn` to ONNX."""
-
-OPSET = 18
-IR_VERSION = 8

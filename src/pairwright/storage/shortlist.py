@@ -1,0 +1,58 @@
+"""Learning which output tokens are worth scoring for a source.
+
+Most of a search step goes to the output layer. With a shortlist it scores only the commonest tokens, the head, and
+the rarer ones that some token of this source was linked to in training, the tail.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from pairwright.config import END, PAD, UNKNOWN
+from pairwright.text.vocabulary import Vocabulary
+
+_HEAD = 767  # with one more row for all the rest
+_LINKS = 6
+_MOST_CANDIDATE_LINKS = 5_000_000
+
+
+class Shortlist(NamedTuple):
+    head: np.ndarray
+    links: np.ndarray
+    """For each source token, its tail tokens, then padding. [source size, links]"""
+
+
+def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], vocabulary: Vocabulary) -> Shortlist:
+    """Each rare target token is linked to the token of its source that it goes with most (by Dice's coefficient)."""
+    size = vocabulary.target_size
+    source_counts = np.bincount(np.fromiter(chain.from_iterable(sources), int))
+    target_counts = np.bincount(np.fromiter(chain.from_iterable(targets), int), minlength=size)
+    passed_on = [UNKNOWN] * vocabulary.copies + [vocabulary.target.ids[mark] for mark in vocabulary.marks]
+    target_counts[[END, *passed_on]] = target_counts.max() + 1
+    head = np.sort(np.argsort(-target_counts, kind="stable")[:_HEAD])
+    common = set(head.tolist())
+
+    rare = [(token, source) for source, target in zip(sources, targets, strict=True) for token in set(target) - common]
+    lengths = np.array([len(source) for _, source in rare], int)
+    lengths = lengths[lengths.cumsum() <= _MOST_CANDIDATE_LINKS]
+    del rare[len(lengths) :]
+    source_of = np.fromiter(chain.from_iterable(source for _, source in rare), int)
+    target_of = np.array([token for token, _ in rare], int).repeat(lengths)
+    pairs, pair_of, together = np.unique(source_of * size + target_of, return_inverse=True, return_counts=True)
+    dice = (together / (source_counts[pairs // size] + target_counts[pairs % size]))[pair_of]
+    best = np.maximum.reduceat(dice, lengths.cumsum() - lengths).repeat(lengths) if rare else dice
+    # A runner-up counts a little, since a rare word is often several pieces.
+    votes = np.bincount(pair_of, (dice / best) ** 4, len(pairs))
+
+    links = np.full((vocabulary.source_size, _LINKS), PAD)
+    filled = [0] * len(links)
+    own = [token * size + token for token in range(size) if vocabulary.shared and token not in common]
+    strong = votes > 0.5
+    for pair in dict.fromkeys(own + pairs[strong][np.argsort(-votes[strong], kind="stable")].tolist()):
+        source, target = divmod(pair, size)
+        if filled[source] < _LINKS:
+            links[source, filled[source]] = target
+            filled[source] += 1
+    return Shortlist(head, links)
