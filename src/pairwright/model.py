@@ -51,7 +51,7 @@ class Model:
         self._quiet = quiet
         with naming_damage("The model"):
             engine, self._precision = open_engine(stored, options, network)
-        self._runner = Runner(engine, stored.vocabulary, thread_count(options.threads))
+        self._runner = Runner(engine, thread_count(options.threads))
         self.chunk = 16_384 if engine.gpu_bytes else 2048
         """Inputs that are sorted by length together. Memory does not grow beyond them."""
 
@@ -211,7 +211,9 @@ class Model:
                 for place, part in enumerate(parts)
             ]
             repeated, seeds = [part for part, _ in draws], [part_seed for _, part_seed in draws]
-            drawn = iter(self._runner.sample(repeated, seeds, temperature, top_p, batch_size))
+            drawn = iter(
+                self._runner.sample(*self._sources_and_limits(repeated), seeds, temperature, top_p, batch_size)
+            )
             choices = [[list(islice(drawn, len(parts))) for _ in range(n)] for parts in items]
             yield self._answers(items, choices, attention)
 
@@ -230,9 +232,14 @@ class Model:
             for row, part, ids in zip(rows, parts, targets, strict=True):
                 if max(len(part.framed), len(ids)) > MAX_SCORED_TOKENS:
                     raise PairwrightError(f"Line {row.line} has over {MAX_SCORED_TOKENS:,} tokens to score. Split it.")
-            for row, total, ids in zip(rows, self._runner.force(parts, targets), targets, strict=True):
+            for row, total, ids in zip(
+                rows, self._runner.force([part.framed for part in parts], targets), targets, strict=True
+            ):
                 yield row, total, len(ids) + 1
         inputs.report()
+
+    def _sources_and_limits(self, parts: Sequence[Part]) -> tuple[list[list[int]], list[int]]:
+        return [part.framed for part in parts], [self._vocabulary.output_limit(len(part.framed)) for part in parts]
 
     def _read(self, chunks: Iterable[Sequence[Input]]) -> Iterator[tuple[Inputs, list[list[Part]]]]:
         inputs = Inputs(self._vocabulary)
@@ -257,7 +264,7 @@ class Model:
         check_number("beam", beam, 1, MAX_BEAM)
         width, penalty = max(beam or DEFAULT_BEAM, n), self.stored.length_penalty
         parts = [part for item in items for part in item]
-        found = self._runner.search(parts, width, n, penalty, batch_size)
+        found = self._runner.search(*self._sources_and_limits(parts), width, n, penalty, batch_size)
         inputs.stopped += sum(not hypotheses[0].ended for hypotheses in found)
         in_order = iter(found)
         if n == 1:
@@ -272,7 +279,7 @@ class Model:
         looks: Iterator[np.ndarray] | None = None
         if attention and self.has_attention:
             targets = [hypothesis.tokens for _, choice in wanted for hypothesis in choice]
-            watched = self._runner.watch([part for parts, _ in wanted for part in parts], targets)
+            watched = self._runner.attention_weights([part.framed for parts, _ in wanted for part in parts], targets)
             looks = iter(watched) if all(map(len, watched)) else None
         answers = (
             make_answer(self._vocabulary, parts, choice, None if looks is None else list(islice(looks, len(parts))))

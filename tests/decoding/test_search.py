@@ -79,11 +79,6 @@ def test_the_best_depends_on_neither_the_batch_nor_n(beam):
         assert beam_search(Scripted(), [source], [9], beam, length_penalty=1) == [found[:1]]
 
 
-def test_outputs_that_spell_the_same_count_once():
-    (found,) = beam_search(Scripted(), SOURCES[:1], [5], 200, n=10, spellers=[len])
-    assert sorted(len(hypothesis.tokens) for hypothesis in found) == [1, 2, 3, 4]
-
-
 def test_greedy_takes_the_likeliest_token_and_stops_at_the_limit():
     found = greedy_search(Scripted(), SOURCES, [4] * 12)
     for source, hypothesis in zip(SOURCES, found, strict=True):
@@ -102,8 +97,8 @@ def test_forcing_gives_the_probability_of_each_target():
 
 @pytest.mark.parametrize(("temperature", "top_p"), [(1, 1), (2, 1), (3, 0.7)])
 def test_samples_follow_the_distribution(temperature, top_p):
-    generators = [np.random.default_rng(seed) for seed in range(3000)]
-    drawn = Counter(h.tokens[0] for h in sample(Scripted(), [[4]] * 3000, [1] * 3000, generators, temperature, top_p))
+    seeds = [[seed] for seed in range(3000)]
+    drawn = Counter(h.tokens[0] for h in sample(Scripted(), [[4]] * 3000, [1] * 3000, seeds, temperature, top_p))
     weights = np.exp(after([4], [])[4:] / temperature)
     weights /= weights.sum()
     weights *= [weights[weights > weight].sum() < top_p for weight in weights]

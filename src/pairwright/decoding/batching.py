@@ -1,4 +1,4 @@
-"""Running search over the parts of many inputs: in batches of like length, a batch a thread."""
+"""Running search over many sources: in batches of like length, a batch a thread."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from pairwright.config import check_number
-from pairwright.decoding.inputs import Part
-from pairwright.decoding.outputs import spell
 from pairwright.decoding.search.beam import beam_search
 from pairwright.decoding.search.engine import Engine, Hypothesis
-from pairwright.decoding.search.single import force, greedy_search, sample, watch
+from pairwright.decoding.search.single import attention_weights, force, greedy_search, sample
 from pairwright.errors import naming_full_memory
-from pairwright.text.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
+Tokens = Sequence[list[int]]
 _BATCH_ROWS = 80  # sources times beams: their logits should stay in the processor's cache
 _BATCH_TOKENS = 8192
 _LEAST_ROWS_A_THREAD = 16
@@ -28,87 +26,86 @@ _GPU_BYTES_A_LOGIT, _GPU_BYTES_A_TOKEN = 2**7, 2**17
 
 @dataclass(frozen=True)
 class Runner:
-    """Each method returns one result for each part, in order."""
+    """Each method returns one result for each source, in order. `limits` are the most tokens of each output."""
 
     engine: Engine
-    vocabulary: Vocabulary
     threads: int
 
     def search(
-        self, parts: Sequence[Part], beam: int, n: int, length_penalty: float, batch_size: int | None
+        self, sources: Tokens, limits: Sequence[int], beam: int, n: int, length_penalty: float, batch_size: int | None
     ) -> list[list[Hypothesis]]:
-        def work(indices: list[int]) -> list[list[Hypothesis]]:
-            sources, limits = self._sources_and_limits(parts, indices)
+        """Up to `n` different token sequences, best first. The first does not depend on `n`."""
+
+        def work(sources: Tokens, limits: Sequence[int]) -> list[list[Hypothesis]]:
             if beam == 1:
                 return [[hypothesis] for hypothesis in greedy_search(self.engine, sources, limits)]
-            spellers = [partial(spell, self.vocabulary, parts[index]) for index in indices] if n > 1 else None
-            return beam_search(
-                self.engine, sources, limits, beam, n=n, length_penalty=length_penalty, spellers=spellers
-            )
+            return beam_search(self.engine, sources, limits, beam, n=n, length_penalty=length_penalty)
 
-        return self._in_batches(parts, work, beam, batch_size)
+        return self._in_batches(work, sources, limits, beam=beam, batch_size=batch_size)
 
     def sample(
         self,
-        parts: Sequence[Part],
+        sources: Tokens,
+        limits: Sequence[int],
         seeds: Sequence[list[int]],
         temperature: float,
         top_p: float,
         batch_size: int | None,
     ) -> list[Hypothesis]:
-        def work(indices: list[int]) -> list[Hypothesis]:
-            generators = [np.random.default_rng(seeds[index]) for index in indices]
-            return sample(self.engine, *self._sources_and_limits(parts, indices), generators, temperature, top_p)
-
         # Tokens are drawn on the CPU, from all the logits, so a GPU's usual batches would fill its memory.
-        size = _BATCH_ROWS if batch_size is None and self.engine.gpu_bytes else batch_size
-        return self._in_batches(parts, work, batch_size=size)
+        if batch_size is None and self.engine.gpu_bytes:
+            batch_size = _BATCH_ROWS
+        work = partial(sample, self.engine, temperature=temperature, top_p=top_p)
+        return self._in_batches(work, sources, limits, seeds, batch_size=batch_size)
 
-    def force(self, parts: Sequence[Part], targets: Sequence[list[int]]) -> list[float]:
-        return self._along(force, parts, targets)
+    def force(self, sources: Tokens, targets: Tokens) -> list[float]:
+        """The log-probability of each target, with its end token."""
+        return self._in_batches(partial(force, self.engine), sources, targets)
 
-    def watch(self, parts: Sequence[Part], targets: Sequence[list[int]]) -> list[np.ndarray]:
-        return self._along(watch, parts, targets)
-
-    def _along(
-        self, follow: Callable[..., list[Result]], parts: Sequence[Part], targets: Sequence[list[int]]
-    ) -> list[Result]:
-        def work(indices: list[int]) -> list[Result]:
-            return follow(
-                self.engine, [parts[index].framed for index in indices], [targets[index] for index in indices]
-            )
-
-        return self._in_batches(parts, work)
-
-    def _sources_and_limits(self, parts: Sequence[Part], indices: list[int]) -> tuple[list[list[int]], list[int]]:
-        sources = [parts[index].framed for index in indices]
-        return sources, [self.vocabulary.output_limit(len(source)) for source in sources]
+    def attention_weights(self, sources: Tokens, targets: Tokens) -> list[np.ndarray]:
+        """Each [target tokens and end token, source tokens]; with no rows for a network that reports none."""
+        return self._in_batches(partial(attention_weights, self.engine), sources, targets)
 
     def _in_batches(
         self,
-        parts: Sequence[Part],
-        work: Callable[[list[int]], list[Result]],
+        work: Callable[..., list[Result]],
+        sources: Tokens,
+        *others: Sequence,
         beam: int = 1,
         batch_size: int | None = None,
     ) -> list[Result]:
+        """Call `work` with each batch's share of `sources` and of `others`."""
+
+        def run(batch: list[int]) -> list[Result]:
+            return work(*([column[index] for index in batch] for column in (sources, *others)))
+
+        batches = self._batches(sources, beam, batch_size)
+        with naming_full_memory("Prediction", "Lower --batch-size or --beam."):
+            if len(batches) > 1 and self.threads > 1 and not self.engine.gpu_bytes:
+                with ThreadPoolExecutor(self.threads) as pool:
+                    done = list(pool.map(run, batches))
+            else:
+                done = [run(batch) for batch in batches]
+        results: dict[int, Result] = {}
+        for batch, batch_results in zip(batches, done, strict=True):
+            results.update(zip(batch, batch_results, strict=True))
+        return [results[index] for index in range(len(sources))]
+
+    def _batches(self, sources: Tokens, beam: int, batch_size: int | None) -> list[list[int]]:
+        """The indices of each batch's sources, longest first."""
         check_number("batch_size", batch_size, 1, 100_000)
-        rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, -(-len(parts) * beam // self.threads)))
-        tokens, threads = _BATCH_TOKENS, self.threads
         if room := self.engine.gpu_bytes:
-            rows = max(1, min(_GPU_ROWS, room // _GPU_BYTES_A_LOGIT // self.vocabulary.target_size))
-            tokens, threads = room // _GPU_BYTES_A_TOKEN, 1
+            rows = min(_GPU_ROWS, room // _GPU_BYTES_A_LOGIT // self.engine.target_size)
+            tokens = room // _GPU_BYTES_A_TOKEN
+        else:
+            rows_a_thread = -(-len(sources) * beam // self.threads)
+            rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, rows_a_thread))
+            tokens = _BATCH_TOKENS
         size = batch_size or -(-rows // beam)
-        order = sorted(range(len(parts)), key=lambda index: -len(parts[index].framed))
+        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         batches, start = [], 0
         while start < len(order):
-            end = start + max(1, min(size, tokens // len(parts[order[start]].framed)))
+            end = start + max(1, min(size, tokens // len(sources[order[start]])))
             batches.append(order[start:end])
             start = end
-        with naming_full_memory("Prediction", "Lower --batch-size or --beam."):
-            if len(batches) > 1 and threads > 1:
-                with ThreadPoolExecutor(threads) as pool:
-                    done = list(pool.map(work, batches))
-            else:
-                done = [work(batch) for batch in batches]
-        results = dict(zip(order, (result for batch in done for result in batch), strict=True))
-        return [results[index] for index in range(len(parts))]
+        return batches

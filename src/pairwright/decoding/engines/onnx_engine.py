@@ -48,7 +48,7 @@ def _as_array(k: int) -> np.ndarray:
 
 class OnnxEngine(Engine):
     def __init__(self, encoder: bytes, step: bytes, size: int) -> None:
-        self._encoder, self._step_graph, self._size = _session(encoder), step, size
+        self._encoder, self._step_graph, self.target_size = _session(encoder), step, size
         self._carried = [node.name for node in self._encoder.get_outputs()]
         self._states = sum(name.startswith("state") for name in self._carried)
 
@@ -57,7 +57,7 @@ class OnnxEngine(Engine):
         """Loaded on first use, since search with a shortlist never needs it."""
         with naming_damage("The model"):
             step = _Step(self._step_graph)
-            if step.shapes["log_probs"][-1] != self._size:
+            if step.shapes["log_probs"][-1] != self.target_size:
                 raise ValueError("its graph does not fit its vocabulary")
         return step
 
@@ -77,7 +77,7 @@ class OnnxEngine(Engine):
         return self._step
 
     def best(self, tokens: np.ndarray, state: Arrays, memory: Arrays, k: int) -> tuple[np.ndarray, np.ndarray, Arrays]:
-        log_probs, ids, *state = self._step.run(_BEST, tokens, min(k, self._size), state, memory)
+        log_probs, ids, *state = self._step.run(_BEST, tokens, min(k, self.target_size), state, memory)
         return log_probs, ids, state
 
 

@@ -28,7 +28,7 @@ class Output:
 
 class TorchEngine(Engine):
     def __init__(self, network: Ensemble, vocabulary: Vocabulary) -> None:
-        self.network = network.eval()
+        self.network, self.target_size = network.eval(), vocabulary.target_size
         self.device = next(network.parameters()).device
         if self.device.type == "cuda":
             self.gpu_bytes = torch.cuda.get_device_properties(self.device).total_memory // len(network.members)

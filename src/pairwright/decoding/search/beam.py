@@ -1,13 +1,11 @@
 """Beam search."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pairwright.config import END, START
 from pairwright.decoding.search.engine import RULED_OUT, Engine, Hypothesis, pad
-
-Speller = Callable[[list[int]], Hashable]
 
 
 class _Finished:
@@ -17,9 +15,9 @@ class _Finished:
     the runners-up alone, so the first of an n-best list is the answer that a search for one gives.
     """
 
-    def __init__(self, count: int, n: int, length_penalty: float, spellers: Sequence[Speller] | None) -> None:
-        self.n, self.length_penalty, self.spellers = n, length_penalty, spellers or [tuple] * count
-        self.found: list[dict[Hashable, tuple[float, Hypothesis]]] = [{} for _ in range(count)]
+    def __init__(self, count: int, n: int, length_penalty: float) -> None:
+        self.n, self.length_penalty = n, length_penalty
+        self.found: list[dict[tuple[int, ...] | None, tuple[float, Hypothesis]]] = [{} for _ in range(count)]
         self.best = np.full(count, -np.inf)
         self.bar = self.best.copy() if n > 1 else self.best  # the score of the nth
         self.settled = np.zeros(count, bool)
@@ -28,7 +26,7 @@ class _Finished:
         score, found = hypothesis.score(self.length_penalty), self.found[source]
         if score <= self.bar[source] or (score > self.best[source] and self.settled[source]):
             return
-        key = self.spellers[source](hypothesis.tokens) if self.n > 1 else None
+        key = tuple(hypothesis.tokens) if self.n > 1 else None
         if key not in found or score > found[key][0]:
             found[key] = score, hypothesis
         self.best[source] = max(self.best[source], score)
@@ -53,16 +51,15 @@ def beam_search(
     *,
     n: int = 1,
     length_penalty: float = 0,
-    spellers: Sequence[Speller] | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each source, up to `n` outputs that its speller tells apart, ranked by log P / length ** `length_penalty`.
+    """For each source, up to `n` outputs, ranked by log P / length ** `length_penalty`.
 
     An output has at least one token, and at most its source's entry in `limits`. The beams stay where the engine
     computes; only their scores and the finished hypotheses are fetched.
     """
     put, fetch = engine.put, engine.fetch
     state, memory = engine.start(*pad(sources))
-    finished = _Finished(len(sources), n, length_penalty, spellers)
+    finished = _Finished(len(sources), n, length_penalty)
     active, last_steps = np.arange(len(sources)), np.array(limits)
     may_stop_from = min(limits)
     rows = put(active[:, None])

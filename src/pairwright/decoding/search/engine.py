@@ -15,6 +15,7 @@ RULED_OUT = -1e4
 
 
 class Engine(Protocol):
+    target_size: int
     gpu_bytes: int = 0
     """On a GPU, its memory for each member of the ensemble."""
 

@@ -58,11 +58,12 @@ def sample(
     engine: Engine,
     sources: Sequence[Sequence[int]],
     limits: Sequence[int],
-    generators: Sequence[np.random.Generator],
+    seeds: Sequence[list[int]],
     temperature: float,
     top_p: float,
 ) -> list[Hypothesis]:
-    """Draw from the likeliest tokens that together reach `top_p`. Each source has a generator of its own."""
+    """Draw from the likeliest tokens that together reach `top_p`. Each source has a seed of its own."""
+    generators = [np.random.default_rng(seed) for seed in seeds]
 
     def choose(
         tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
@@ -101,7 +102,9 @@ def force(engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Se
     return [hypothesis.log_probability for hypothesis in _follow(engine, sources, lengths.tolist(), choose)]
 
 
-def watch(engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[np.ndarray]:
+def attention_weights(
+    engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
     """The attention while given targets are written, as a mean over heads. Each [target tokens and end mark, S]
 
     Empty for a network that reports none.
@@ -119,4 +122,4 @@ def watch(engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Se
 
     _follow(engine, sources, lengths.tolist(), choose)
     lengths *= looks.any()
-    return [look[:length, : len(source)] for look, length, source in zip(looks, lengths, sources, strict=True)]
+    return [look[:length, : len(source)].copy() for look, length, source in zip(looks, lengths, sources, strict=True)]
