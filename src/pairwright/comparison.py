@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from pairwright.config import Arch, ReadOptions, TrainOptions, refuse_unknown, take_options
 from pairwright.errors import PairwrightError, needing
+from pairwright.evaluation.cases import Cases, PathLike, make_cases, read_cases
 from pairwright.evaluation.metrics import canonical, check_tokenizer
-from pairwright.evaluation.results import Cases, PathLike, make_cases, read_cases, score_answers
+from pairwright.evaluation.results import score_answers
 from pairwright.files import Corpus, Data, open_alike, open_corpus
 from pairwright.reports.pages import comparison_page
 from pairwright.reports.render import write

@@ -23,7 +23,7 @@ from pairwright.config import (
 from pairwright.decoding.batching import Runner
 from pairwright.decoding.collector import collector_paused
 from pairwright.decoding.engines import open_engine
-from pairwright.decoding.inputs import Input, Inputs, Part, check_fit
+from pairwright.decoding.inputs import Input, Inputs, Part
 from pairwright.decoding.outputs import combine, join_parts, make_answer
 from pairwright.decoding.search.engine import Hypothesis
 from pairwright.errors import PairwrightError, needing
@@ -99,36 +99,12 @@ class Model:
         """The log-probability of each target, given its source. Takes all that `train` takes as data."""
         return [total for _, total, _ in self.stream_scores(pairs, target, **reading)]
 
-    def evaluate(
-        self,
-        data: "Data",
-        target: str | os.PathLike | None = None,
-        *,
-        beam: int | None = None,
-        columns: str | None = None,
-        features: str | None = None,
-        encoding: str | None = None,
-        by_row: bool = False,
-        references: Sequence[str | os.PathLike] = (),
-        tokenize: str | None = None,
-        lowercase: bool = False,
-    ) -> "Evaluation":
-        """Score the model's outputs."""
+    def evaluate(self, data: "Data", target: str | os.PathLike | None = None, **options: Any) -> "Evaluation":
+        """Score the model's outputs. The options are the flags of `pairwright evaluate` that concern scoring."""
         with needing("Evaluation"):
-            from pairwright.evaluation.metrics import check_tokenizer
-            from pairwright.evaluation.results import read_cases, score_answers
-            from pairwright.files import open_corpus
+            from pairwright.evaluation.evaluate import evaluate
 
-        check_tokenizer(tokenize)
-        vocabulary = self._vocabulary
-        corpus = open_corpus(data, target, ReadOptions(columns=columns, features=features, encoding=encoding))
-        cases = read_cases(corpus, by_row=by_row, references=references, encoding=encoding)
-        check_fit(corpus, cases.items, vocabulary)
-        found = self.nbest(cases.inputs(tagged=bool(vocabulary.features)), 1, beam=beam, attention=False)
-        answers = (best for best, *_ in found)
-        return score_answers(
-            cases, answers, target_tokens=vocabulary.target.kind, tokenize=tokenize, lowercase=lowercase
-        )
+        return evaluate(self, data, target, **options)
 
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
         with claim(Path(folder), replace=overwrite):

@@ -6,7 +6,8 @@ import pytest
 
 from pairwright.answers import Answer
 from pairwright.errors import PairwrightError
-from pairwright.evaluation.results import read_cases, score_answers
+from pairwright.evaluation.cases import read_cases
+from pairwright.evaluation.results import score_answers
 from pairwright.files import open_corpus
 
 

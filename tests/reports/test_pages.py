@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from pairwright.answers import Answer
 from pairwright.errors import PairwrightError
+from pairwright.evaluation.cases import read_cases
 from pairwright.evaluation.metrics import Scorer
-from pairwright.evaluation.results import read_cases, score_answers
+from pairwright.evaluation.results import score_answers
 from pairwright.files import open_corpus
 from pairwright.reports import analysis, evaluation_report
 

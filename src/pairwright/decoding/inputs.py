@@ -3,19 +3,14 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pairwright.config import MAX_LINE_BYTES, UNKNOWN
 from pairwright.errors import PairwrightError
 from pairwright.text.segments import segment
 from pairwright.text.vocabulary import Source, Vocabulary
-
-if TYPE_CHECKING:
-    from pairwright.evaluation.results import Case
-    from pairwright.files import Corpus
 
 log = logging.getLogger("pairwright")
 Input = str | tuple[str, str]
@@ -33,23 +28,6 @@ class Part(NamedTuple):
 
 def _shown(item: str) -> str:
     return f"U+{ord(item):04X}" if len(item) == 1 and unicodedata.combining(item) else repr(item[:20])
-
-
-def check_fit(corpus: "Corpus", cases: Sequence["Case"], vocabulary: Vocabulary) -> None:
-    """Refuse test pairs that run the wrong way for a model, or lack the tags that it needs."""
-
-    def unknown_share(texts: Iterable[str]) -> float:
-        ids = [token for text in islice(texts, 100) for token in vocabulary.source.encode(text[:200])]
-        return ids.count(UNKNOWN) / max(1, len(ids))
-
-    sources, targets = (case.source for case in cases), (case.references[0] for case in cases)
-    swapped = all(corpus.languages) and corpus.languages[::-1] == vocabulary.languages != corpus.languages
-    if swapped or (unknown_share(sources) > 0.5 and unknown_share(targets) < 0.05):
-        mend = "Swap the two files" if corpus.parallel else "Choose the columns as in training, such as --columns 2,1"
-        raise PairwrightError(f"The pairs of {corpus.name} run the other way from the model's. {mend}.")
-    for case in cases if vocabulary.features_required else ():
-        if case.source:
-            _require_tags(vocabulary, *vocabulary.encode_features(case.features), case.line)
 
 
 def _require_tags(vocabulary: Vocabulary, known: list[int], unknown: list[str], line: int) -> None:

@@ -62,6 +62,17 @@ def quality(outputs: Sequence[str], references: Sequence[Sequence[str]], sentenc
     return bleu._aggregate_and_compute([_ngram_counts(bleu, *item) for item in items]).score
 
 
+def item_chrf(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
+    """The chrF of each output against its best reference, from 0 to 1."""
+    from sacrebleu.metrics import CHRF
+
+    chrf = CHRF()
+    return [
+        chrf.sentence_score(canonical(output), [canonical(text) for text in group]).score / 100
+        for output, group in zip(outputs, references, strict=True)
+    ]
+
+
 def _ngram_counts(metric: Any, output: str, references: Sequence[str]) -> list[int]:
     # Item by item, as sacreBLEU's own significance tests count: no padding, and no corpus of n-grams in memory.
     return metric._extract_corpus_statistics([output], [[reference] for reference in references])[0]
@@ -152,7 +163,7 @@ class Scores:
         low, high = np.percentile([self._vector(draw @ self.counts) for draw in draws], [2.5, 97.5], axis=0).tolist()
         intervals = dict(zip(METRICS, zip(low, high, strict=True), strict=True))
         # A bootstrap of all right or all wrong answers would claim certainty.
-        return intervals | {"accuracy": _wilson(int(self.right.sum()), size)}
+        return intervals | {"accuracy": wilson_interval(int(self.right.sum()), size)}
 
     def p_values(self, other: "Scores") -> dict[str, float]:
         """Two-sided paired approximate randomisation (Riezler and Maxwell 2005)."""
@@ -172,7 +183,8 @@ class Scores:
         return np.array(list(self.scorer.values(totals).values()))
 
 
-def _wilson(right: int, size: int, z: float = 1.959964) -> tuple[float, float]:
+def wilson_interval(right: int, size: int, z: float = 1.959964) -> tuple[float, float]:
+    """The 95% interval, in percent, of an accuracy of `right` in `size`."""
     middle = (right + z * z / 2) / (size + z * z)
     half = z * (right * (size - right) / size + z * z / 4) ** 0.5 / (size + z * z)
     return max(0.0, 100 * (middle - half)), min(100.0, 100 * (middle + half))

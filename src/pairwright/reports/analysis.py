@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from pairwright.evaluation.cases import Case
 from pairwright.evaluation.metrics import Scorer, choose_tokenizer
-from pairwright.evaluation.results import Case, Evaluation
+from pairwright.evaluation.results import Evaluation
 
 SMALLEST_BAND = 10
 

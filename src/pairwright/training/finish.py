@@ -11,8 +11,8 @@ import safetensors.torch
 from pairwright.config import Architecture, LoadOptions
 from pairwright.decoding.collector import collector_paused
 from pairwright.decoding.engines.torch_engine import TorchEngine
+from pairwright.evaluation.cases import make_cases
 from pairwright.evaluation.metrics import quality
-from pairwright.evaluation.results import make_cases
 from pairwright.files import Pair
 from pairwright.model import Model
 from pairwright.nn import Ensemble
