@@ -138,9 +138,7 @@ def _unseen(scored: Corpus, corpus: Corpus) -> tuple[Cases, list[str]]:
         for reference in case.references:
             owners.setdefault((canonical(case.source), case.features, canonical(reference)), []).append(case.row)
     seen = {
-        row
-        for pair in corpus
-        for row in owners.pop((canonical(pair.source), pair.features, canonical(pair.target)), ())
+        row for pair in corpus for row in owners.pop((canonical(pair.source), pair.tags, canonical(pair.target)), ())
     }
     kept = [case for case in cases.items if case.row not in seen]
     if not kept:

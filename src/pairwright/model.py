@@ -201,7 +201,7 @@ class Model:
 
         inputs = Inputs(self._vocabulary)
         for rows in _chunks(open_corpus(pairs, target, ReadOptions(**reading)).rows(), self.chunk):
-            parts = [inputs.read((row.source, row.features), whole=True, line=row.line)[0] for row in rows]
+            parts = [inputs.read((row.source, row.tags), whole=True, line=row.line)[0] for row in rows]
             targets = [
                 self._vocabulary.encode_target(row.target, part.source) for row, part in zip(rows, parts, strict=True)
             ]

@@ -25,7 +25,7 @@ def corpus(write):
 @pytest.fixture(scope="session")
 def read(corpus):
     """The pairs of a file with this name and content, as (source, target) or (source, target, features)."""
-    return lambda *file, **options: [pair[: 3 if pair.features else 2] for pair in corpus(*file, **options)]
+    return lambda *file, **options: [pair[: 3 if pair.tags else 2] for pair in corpus(*file, **options)]
 
 
 @pytest.fixture

@@ -46,8 +46,8 @@ def test_pairs_left_out_after_the_pass_count_too():
 def test_parallel_files(write):
     files = write("train.de", "de\na\tb\n\nc\u2028d\re\n\n"), write("train.en.txt", "en\r\nx\r\n\r\ny")
     corpus = open_corpus(*files)
-    assert (corpus.parallel, corpus.has_features, corpus.languages) == (True, False, ("de", "en"))
-    assert list(corpus) == [("de", "en", "", 1), ("a\tb", "x", "", 2), ("c\u2028d\re", "y", "", 4)]
+    assert (corpus.parallel, corpus.has_tags, corpus.languages) == (True, False, ("de", "en"))
+    assert [pair[:4] for pair in corpus] == [("de", "en", "", 1), ("a\tb", "x", "", 2), ("c\u2028d\re", "y", "", 4)]
     assert [pair.line for pair in corpus.rows()] == [1, 2, 3, 4]
     for columns in ("2,1", "en,de"):
         swapped = open_corpus(*files, ReadOptions(columns=columns))
@@ -70,9 +70,9 @@ def test_the_same_file_twice_is_pointed_out(write):
 
 def test_a_generator_can_be_read_again():
     corpus = open_corpus(item for item in [(" a ", "b"), ["c", "d", "V;PST"], Pair("e", "f", line=9)])
-    assert corpus.has_features
-    assert list(corpus) == list(corpus) == [("a", "b", "", 1), ("c", "d", "V;PST", 2), ("e", "f", "", 3)]
-    assert list(open_corpus([("a", "b")], options=ReadOptions(columns="2,1"))) == [("b", "a", "", 1)]
+    assert corpus.has_tags
+    assert list(corpus) == list(corpus) == [Pair("a", "b", "", 1), Pair("c", "d", "V;PST", 2), Pair("e", "f", "", 3)]
+    assert list(open_corpus([("a", "b")], options=ReadOptions(columns="2,1"))) == [Pair("b", "a", "", 1)]
 
 
 @pytest.mark.parametrize(

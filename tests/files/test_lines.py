@@ -8,7 +8,7 @@ import pytest
 
 from pairwright.config import MAX_LINE_BYTES
 from pairwright.errors import PairwrightError
-from pairwright.files import open_corpus, read_lines
+from pairwright.files import Pair, open_corpus, read_lines
 
 
 def test_only_a_line_feed_ends_a_line(write):
@@ -73,4 +73,4 @@ def test_a_pipe_can_be_read_twice(tmp_path, name, pack):
     os.mkfifo(tmp_path / name)
     threading.Thread(target=(tmp_path / name).write_bytes, args=[pack(b"cat\tchat\n")], daemon=True).start()
     corpus = open_corpus(tmp_path / name)
-    assert list(corpus) == list(corpus) == [("cat", "chat", "", 1)]
+    assert list(corpus) == list(corpus) == [Pair("cat", "chat", "", 1)]

@@ -1,6 +1,7 @@
 import pytest
 
 from pairwright.errors import PairwrightError
+from pairwright.files import Pair
 
 CATALOGUE = r"""# A comment
 #, fuzzy
@@ -31,7 +32,7 @@ msgstr "Gato"
 
 def test_entries(corpus, notices):
     opened = corpus("a.po", CATALOGUE)
-    assert list(opened) == [('Say "hi"\nto C:\\new', "Diga oi", "", 8), ("Cat", "Gato", "", 23)]
+    assert list(opened) == [Pair('Say "hi"\nto C:\\new', "Diga oi", "", 8), Pair("Cat", "Gato", "", 23)]
     assert opened.summary()[-2:] == ["  1 left out: fuzzy (line 13)", "  1 left out: untranslated (line 16)"]
     assert opened.languages == (None, "pt")
     assert len(list(opened.rows())) == 2

@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 from pairwright.errors import PairwrightError
+from pairwright.files import Pair
 
 PAIRS = [("cat", "chat"), ("dog", "chien")]
 
@@ -87,7 +88,7 @@ def test_cells_that_are_not_text(read, notices):
 def test_the_sheet_of_pairs_is_found(corpus, notices):
     pairs = [[], [None, "Animals"], [None, "English", "French"], *([None, *pair] for pair in PAIRS)]
     opened = corpus("a.xlsx", workbook(about=[("made", "today")] * 9, words=pairs), columns="2,3")
-    assert list(opened) == [("cat", "chat", "", 4), ("dog", "chien", "", 5)]
+    assert list(opened) == [Pair("cat", "chat", "", 4), Pair("dog", "chien", "", 5)]
     assert "only the sheet 'words' is read, not 'about'" in notices.text
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from pairwright.errors import PairwrightError
+from pairwright.files import Pair
 
 
 def tmx(*units, source="en-US", encoding="UTF-8"):
@@ -18,7 +19,7 @@ def tmx(*units, source="en-US", encoding="UTF-8"):
 def test_the_declared_source_comes_first_and_regions_merge(corpus, encoding):
     units = {"FR-ca": "été", "en-us": "summer"}, {"en-GB": "cat", "fr": "chat"}, {"en-US": "alone"}
     opened = corpus("a.tmx", tmx(*units, encoding=encoding))
-    assert list(opened) == [("summer", "été", "", 2), ("cat", "chat", "", 3)]
+    assert list(opened) == [Pair("summer", "été", "", 2), Pair("cat", "chat", "", 3)]
     assert opened.languages == ("en", "fr")
     assert "1 left out: no text in fr-ca/fr (line 4)" in opened.summary()[-1]
 

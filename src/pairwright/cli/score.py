@@ -37,5 +37,5 @@ def score(
         Print each pair after its score, with tabs between.
     """
     for row, total, tokens in pairwright.load(model, **asdict(loading)).stream_scores(data, target, **asdict(reading)):
-        cells = [" ".join(cell.split()) for cell in (row.source, row.target, *filter(None, [row.features])) if pairs]
+        cells = [" ".join(cell.split()) for cell in (row.source, row.target, *filter(None, [row.tags])) if pairs]
         print(f"{total / tokens if per_token else total:.4f}", *cells, sep="\t")

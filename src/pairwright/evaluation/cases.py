@@ -75,14 +75,14 @@ def make_cases(name: str, rows: Sequence[Pair], *, grouping: bool, extras: Seque
     """Each of `extras` holds a further reference for every row."""
     groups: dict[object, list[int]] = {}
     for number, row in enumerate(rows):
-        key = (canonical(row.source), row.features) if grouping and row.source else number
+        key = (canonical(row.source), row.tags) if grouping and row.source else number
         groups.setdefault(key, []).append(number)
     items = []
     for numbers in groups.values():
         first = rows[numbers[0]]
         texts = [*dict.fromkeys(rows[n].target for n in numbers), *(extra[n] for extra in extras for n in numbers)]
         # A blank is a missing reference: kept beside real ones, it would make an empty output right.
-        items.append(Case(first.source, first.features, [*filter(None, texts)] or [""], first.line, numbers[0]))
+        items.append(Case(first.source, first.tags, [*filter(None, texts)] or [""], first.line, numbers[0]))
     return Cases(name, items, len(rows))
 
 

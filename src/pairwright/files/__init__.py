@@ -5,35 +5,25 @@ from collections.abc import Iterable, Iterator
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.delimited import read_csv, read_lexicon, read_tsv
+from pairwright.files.formats import names_a_format, read_file
 from pairwright.files.lines import File, PathLike, read_lines
 from pairwright.files.pairs import Pair, Reader, Tally, log, show
-from pairwright.files.po import read_po
 from pairwright.files.sequences import read_items, read_parallel
-from pairwright.files.structured import read_json_lines, read_workbook
-from pairwright.files.tmx import read_tmx
 
 __all__ = ["Corpus", "Data", "Pair", "open_alike", "open_corpus", "read_lines"]
 
 Data = PathLike | Iterable[tuple[str, str] | tuple[str, str, str]]
 
 _GIVEN = "the given pairs"
-_TEXT_READERS = {
-    "tsv": read_tsv,
-    "csv": read_csv,
-    **dict.fromkeys(("dict", "dic", "lex"), read_lexicon),
-    **dict.fromkeys(("jsonl", "ndjson", "json"), read_json_lines),
-    **dict.fromkeys(("po", "pot"), read_po),
-}
-_BINARY_READERS = {"tmx": read_tmx, **dict.fromkeys(("xlsx", "xlsm", "xls", "ods"), read_workbook)}
 
 
 class Corpus:
     """Pairs that can be streamed any number of times. Each pass counts anew what it leaves out."""
 
-    def __init__(self, name: str, reader: Reader, parallel: bool = False) -> None:
+    def __init__(self, name: str, reader: Reader, parallel: bool = False, gaps_expected: bool = False) -> None:
         self.name, self.parallel, self._reader = name, parallel, reader
-        self.has_features, self.languages = reader.has_features, reader.languages
+        self.has_tags, self.languages = reader.has_tags, reader.languages
+        self.task, self.style, self._gaps_expected = reader.task, reader.style, gaps_expected
         self._start()
 
     def _start(self) -> Iterator[Pair]:
@@ -45,7 +35,7 @@ class Corpus:
     def __iter__(self) -> Iterator[Pair]:
         """The usable pairs. Raises at the end if there are none, or if most rows are unusable."""
         for pair in self._start():
-            source, target, _, line = pair
+            source, target, _, line, _ = pair
             if source and target:
                 self._count += 1
                 if source == target:
@@ -53,6 +43,8 @@ class Corpus:
                 if self._sample is None:
                     self._sample = pair
                 yield pair
+            elif source and self._gaps_expected:
+                self._remarks.add("to be filled", line)
             elif source or target:
                 self._count += 1
                 self.leave_out("empty target" if source else "empty source", line)
@@ -91,39 +83,40 @@ class Corpus:
         usable = self._count - self._unusable.counts.total()
         lines = [f"Read {usable:,} pair{'s' * (usable != 1)} from {self.name}: {self._reader.description}"]
         if pair := self._sample:
-            tags = f" with {show([pair.features])}" if pair.features else ""
+            tags = f" with {show([pair.tags])}" if pair.tags else ""
             lines.append(f"  {self._reader.unit} {pair.line}: {show([pair.source])}{tags} -> {show([pair.target])}")
         if self._unchanged and self._unchanged == self._count:
             lines.append("  every target is the same as its source: check the files and --columns")
         return lines + [f"  {entry}" for entry in self._unusable.describe() + self._remarks.describe()]
 
 
-def open_corpus(data: Data, target: PathLike | None = None, options: ReadOptions = ReadOptions()) -> Corpus:
-    """Open a file of pairs, two parallel files, or an iterable of (source, target[, features])."""
+def open_corpus(
+    data: Data, target: PathLike | None = None, options: ReadOptions = ReadOptions(), *, gaps_expected: bool = False
+) -> Corpus:
+    """Open a file of pairs, two parallel files, or an iterable of (source, target[, tags]).
+
+    With `gaps_expected`, as for a file that is to be filled, rows without a target are no fault, however many.
+    """
     paths = [path for path in (data, target) if isinstance(path, str | os.PathLike)]
     if target is not None and len(paths) < 2:
         raise PairwrightError("A target goes with a source file: give two file names, or zip(sources, targets) alone.")
     if not isinstance(data, str | os.PathLike):
-        return Corpus(_GIVEN, read_items(data, options))
+        return Corpus(_GIVEN, read_items(data, options), gaps_expected=gaps_expected)
     files = [File(path, options.encoding) for path in paths]
-    if target is None and files[0].suffix in _BINARY_READERS:
-        return Corpus(files[0].name, _BINARY_READERS[files[0].suffix](files[0], options))
-    tables = [file.name for file in files if file.suffix in _TEXT_READERS.keys() | _BINARY_READERS.keys()]
-    if len(tables) == 2:
-        log.warning(
-            f"{' and '.join(tables)} are read as parallel text, a side a file. A development set goes in --dev."
-        )
+    if target is None:
+        return Corpus(files[0].name, read_file(files[0], options), gaps_expected=gaps_expected)
+    name = " and ".join(file.name for file in files)
+    if all(map(names_a_format, files)):
+        log.warning(f"{name} are read as parallel text, a side a file. A development set goes in --dev.")
     for file in files:
         file.require_text()
-    if target is None:
-        return Corpus(files[0].name, _TEXT_READERS.get(files[0].suffix, read_tsv)(files[0], options))
-    return Corpus(" and ".join(file.name for file in files), read_parallel(files, options), parallel=True)
+    return Corpus(name, read_parallel(files, options), parallel=True, gaps_expected=gaps_expected)
 
 
 def open_alike(data: Data, target: PathLike | None, corpus: Corpus, options: ReadOptions) -> Corpus:
     """Open a development or test set for `corpus`. Its choice of columns holds only for data of the same kind."""
     alike = (target is not None) == corpus.parallel and isinstance(data, str | os.PathLike) == (corpus.name != _GIVEN)
     other = open_corpus(data, target, options if alike else ReadOptions(encoding=options.encoding))
-    if other.has_features != corpus.has_features:
-        raise PairwrightError(f"Only one of {corpus.name} and {other.name} has features. Give both the same columns.")
+    if other.has_tags != corpus.has_tags:
+        raise PairwrightError(f"Only one of {corpus.name} and {other.name} has tags. Give both the same columns.")
     return other

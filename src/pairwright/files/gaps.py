@@ -15,7 +15,7 @@ class Gap(NamedTuple):
     """A source whose target is missing."""
 
     source: str
-    features: str = ""
+    tags: str = ""
     line: int = 0
 
 

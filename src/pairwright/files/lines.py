@@ -81,12 +81,17 @@ def read_lines(path: PathLike | None, encoding: str | None = None) -> Iterator[s
     return _lines(path, "standard input" if path is None else os.fspath(path), encoding)
 
 
+def suffixes_of(path: PathLike) -> list[str]:
+    """The extensions in lower case, without a last .gz."""
+    return Path(path).name.lower().removesuffix(".gz").split(".")[1:]
+
+
 class File:
     """A user's file that can be read any number of times. A pipe is first copied to a temporary file."""
 
     def __init__(self, path: PathLike, encoding: str | None) -> None:
         self.name, self.path, self.encoding = os.fspath(path), Path(path), encoding
-        self.suffixes = self.path.name.lower().removesuffix(".gz").split(".")[1:]
+        self.suffixes = suffixes_of(path)
         self.suffix = self.suffixes[-1] if self.suffixes else ""
         with _open_bytes(path, self.name) as stream:
             if self.path.is_fifo():

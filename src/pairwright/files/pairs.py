@@ -3,23 +3,29 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pairwright.config import TaskKind
 
 log = logging.getLogger("pairwright")
 Languages = tuple[str | None, str | None]
+Style = dict[str, Any]
+"""How a lexicon writes its lines, as plain JSON, so that a model can keep it."""
 
 
 class Pair(NamedTuple):
     source: str
     target: str
-    features: str = ""
+    tags: str = ""
     line: int = 0
+    weight: int = 1
+    """How often the pair was seen, where the file has a column of counts."""
 
 
 # Twice as fast as Pair(...), which tells over millions of lines.
-make_pair: Callable[[tuple[str, str, str, int]], Pair] = partial(tuple.__new__, Pair)
+make_pair: Callable[[tuple[str, str, str, int, int]], Pair] = partial(tuple.__new__, Pair)
 
 
 class Tally:
@@ -48,9 +54,12 @@ class Reader:
 
     description: str
     pairs: Callable[[Tally], Iterator[Pair]]
-    has_features: bool = False
+    has_tags: bool = False
     languages: Languages = (None, None)
     unit: str = "line"
+    task: TaskKind | None = None
+    """The kind of job, for a format that knows it."""
+    style: Style = field(default_factory=dict)
 
 
 def show(cells: Iterable[str], joiner: str = " | ") -> str:

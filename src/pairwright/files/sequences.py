@@ -32,7 +32,7 @@ def read_parallel(files: list[File], options: ReadOptions) -> Reader:
         lines = enumerate(zip_longest(sources.lines(), targets.lines()), 1)
         for number, (source, target) in lines:
             if source is not None and target is not None:
-                yield make_pair((source.strip(), target.strip(), "", number))
+                yield make_pair((source.strip(), target.strip(), "", number, 1))
             elif (source or target or "").strip():  # blank lines at the end shift nothing
                 counts = [sum(1 for _ in file.lines()) for file in files]
                 raise PairwrightError(
@@ -80,9 +80,9 @@ def read_items(data: Iterable[Any], options: ReadOptions) -> Reader:
     return Reader(
         "Python objects",
         lambda _: (
-            make_pair((item[source].strip(), item[target].strip(), item[tags].strip(), number))
+            make_pair((item[source].strip(), item[target].strip(), item[tags].strip(), number, 1))
             for number, item in enumerate(items, 1)
         ),
-        has_features=width == 3,
+        has_tags=width == 3,
         unit="item",
     )

@@ -35,7 +35,7 @@ def read_table(
     return Reader(
         f"{kind}, {layout.describe(unit)}",
         lambda tally: _pairs(name, rows(), layout, options.columns is not None, tally),
-        has_features=layout.features is not None,
+        has_tags=layout.features is not None,
         languages=(language(layout.name(layout.source)), language(layout.name(layout.target))),
         unit=unit,
     )
@@ -60,4 +60,4 @@ def _pairs(name: str, rows: Iterator[Row], layout: Layout, chosen: bool, tally: 
         if source == source_name and target == target_name:
             tally.add("left out: the header again", line)
         elif source or target or any(map(str.strip, cells)):
-            yield make_pair((source, target, "" if features_at is None else cells[features_at].strip(), line))
+            yield make_pair((source, target, "" if features_at is None else cells[features_at].strip(), line, 1))

@@ -53,7 +53,7 @@ def encode_pairs(
     with naming_write_errors(scratch or Path(tempfile.gettempdir())), tempfile.TemporaryFile(dir=scratch) as file:
         for pair in pairs:
             source, target = vocabulary.source.encode(pair.source), vocabulary.target.encode(pair.target)
-            features = encode_features(pair.features)
+            features = encode_features(pair.tags)
             if len(source) + len(features) > max_length or len(target) > max_length:
                 leave_out(f"longer than {max_length} tokens, the --max-length", pair.line)
                 continue

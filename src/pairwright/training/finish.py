@@ -39,7 +39,7 @@ def assemble(
         longest = vocabulary.longest_source
         sources = [
             vocabulary.frame(vocabulary.source.encode(source)[:longest], vocabulary.encode_features(features)[0])
-            for source, _, features, _ in sample
+            for source, _, features, *_ in sample
         ]
         targets = [vocabulary.target.encode(pair.target)[: vocabulary.output_limit(longest)] for pair in sample]
         listed = learn_shortlist(sources, targets, vocabulary) if shortlist and sources else None

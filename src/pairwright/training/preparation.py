@@ -150,14 +150,14 @@ def prepare(
 
 
 def _fits(pair: Pair, vocabulary: Vocabulary, max_length: int) -> bool:
-    if len(pair.source + pair.target + pair.features) * 4 <= max_length:  # NFD makes at most 4 of a character
+    if len(pair.source + pair.target + pair.tags) * 4 <= max_length:  # NFD makes at most 4 of a character
         return True
-    source = len(vocabulary.source.encode(pair.source)) + len(vocabulary.encode_features(pair.features)[0])
+    source = len(vocabulary.source.encode(pair.source)) + len(vocabulary.encode_features(pair.tags)[0])
     return max(source, len(vocabulary.target.encode(pair.target))) <= max_length
 
 
 def _forms_per_source(sample: list[Pair]) -> float:
-    return len({(pair.source, pair.features) for pair in sample}) / len({pair.source for pair in sample})
+    return len({(pair.source, pair.tags) for pair in sample}) / len({pair.source for pair in sample})
 
 
 def _balance(dataset: Dataset, real: int, sample: list[Pair]) -> tuple[np.ndarray | None, float]:

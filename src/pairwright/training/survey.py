@@ -50,7 +50,7 @@ class Survey:
         return list(dict.fromkeys(tag for features in sorted(self.features) for tag in split_features(features)))
 
     def _note(self, pairs: list[Pair]) -> None:
-        sources, targets, features, _ = zip(*pairs, strict=True) if pairs else ((), (), (), ())
+        sources, targets, features, *_ = zip(*pairs, strict=True) if pairs else ((), (), ())
         self.features.update(features)
         for alphabet, texts in zip(self.alphabets, (sources, targets), strict=True):
             for text in {"".join(texts), "".join(map(partial(unicodedata.normalize, "NFC"), texts))}:

@@ -36,8 +36,8 @@ def synthesise(sample: Sequence[Pair], vocabulary: Vocabulary, seed: int) -> lis
         numbered = [pair for pair in distinct[len(templates) :] if _DIGIT.search(pair.source)]
         made_up = _with_new_names(templates, numbered[: len(templates) // 10], vocabulary.marks, rng)
     # One that happens to spell a real source could contradict it.
-    real = {(unicodedata.normalize("NFD", pair.source), pair.features) for pair in distinct}
-    return [pair for pair in made_up if (unicodedata.normalize("NFD", pair.source), pair.features) not in real]
+    real = {(unicodedata.normalize("NFD", pair.source), pair.tags) for pair in distinct}
+    return [pair for pair in made_up if (unicodedata.normalize("NFD", pair.source), pair.tags) not in real]
 
 
 def taught_marks(made_up: Sequence[Pair], marks: str) -> str:
@@ -77,7 +77,7 @@ def _with_new_stems(sample: Sequence[Pair], rng: random.Random) -> list[Pair]:
             for offset in range(block.a > 0, block.size - 2)
         ]
         if places:
-            templates.append((source, target, pair.features, places))
+            templates.append((source, target, pair.tags, places))
     if len(templates) < len(sample) / 3:
         return []
     change = _letter_changer([source for source, *_ in templates], rng)
@@ -133,13 +133,13 @@ def _with_new_names(sample: list[Pair], numbered: list[Pair], marks: str, rng: r
     def vary(pair: Pair, names: list[str]) -> Pair:
         if rng.random() < 0.1:  # as an emoji would stand
             pair = rng.choice(sample)
-            return Pair(f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}", pair.features)
+            return Pair(f"{pair.source} {UNSEEN}", f"{pair.target} {UNSEEN}", pair.tags)
         new = {old: invent(old) for old in names}
         for kind, belongs in (NAME_MARKS, str.isalpha), (NUMBER_MARKS, str.isdecimal):
             if kind in marks and rng.random() < 0.6:
                 new |= zip(filter(belongs, names), rng.sample(kind, len(kind)), strict=False)
         source, target = (WORD_OR_NUMBER.sub(lambda word: new.get(word[0], word[0]), text) for text in pair[:2])
-        return Pair(source, target, pair.features)
+        return Pair(source, target, pair.tags)
 
     count = min(most_pairs(sample), 20 * len(templates))
     candidates = chain(templates, ((pair, sorted(filter(is_name, shared_words(pair)))) for pair in numbered))

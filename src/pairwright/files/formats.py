@@ -1,0 +1,79 @@
+"""From a file's extension to its reader and its filler. A format's module is imported when a file needs it."""
+
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from pairwright.config import ReadOptions
+from pairwright.errors import PairwrightError
+from pairwright.files.gaps import Filler
+from pairwright.files.lines import File, PathLike, suffixes_of
+from pairwright.files.pairs import Reader, Style
+
+
+class Format(NamedTuple):
+    """The reader and the filler are named as `module.function`."""
+
+    reader: str
+    filler: str | None = None
+    is_text: bool = True
+    """Whether it is lines in the encoding that --encoding names. The others decode for themselves."""
+    is_plain: bool = False
+    """Whether such a file may be no more than lines of input. Its filler takes the style of the training data."""
+
+
+_TSV = Format("delimited.read_tsv", is_plain=True)
+_FORMATS = {
+    extension: found
+    for extensions, found in {
+        "tsv": _TSV,
+        "dict dic lex": Format("delimited.read_lexicon", is_plain=True),
+        "csv": Format("delimited.read_csv"),
+        "json jsonl ndjson": Format("structured.read_json_lines"),
+        "xlsx xlsm": Format("structured.read_workbook", is_text=False),
+        "xls ods": Format("structured.read_workbook", is_text=False),
+        "po pot": Format("po.read_po", "po.fill_po", is_text=False),
+        "xlf xliff": Format("xliff.read_xliff", "xliff.fill_xliff", is_text=False),
+        "conllu": Format("conllu.read_conllu", "conllu.fill_conllu", is_text=False),
+        "tmx": Format("tmx.read_tmx", is_text=False),
+    }.items()
+    for extension in extensions.split()
+}
+
+
+def _load(function: str) -> Any:
+    module, name = function.split(".")
+    return getattr(import_module(f"pairwright.files.{module}"), name)
+
+
+def _format_of(file: File) -> Format:
+    found = _FORMATS.get(file.suffix, _TSV)
+    if found.is_text:
+        file.require_text()
+    return found
+
+
+def names_a_format(file: File) -> bool:
+    return file.suffix in _FORMATS
+
+
+def read_file(file: File, options: ReadOptions) -> Reader:
+    return _load(_format_of(file).reader)(file, options)
+
+
+def find_filler(file: File, style: Style | None = None) -> Filler:
+    """`style` is that of the data which the model was trained on: a bare list of words is filled in it."""
+    found = _format_of(file)
+    if found.filler is None:
+        raise PairwrightError(
+            f"{file.name}: fill cannot write .{file.suffix} files. Save it as xlsx, CSV, TSV or JSON, "
+            "or as PO or XLIFF if it holds translations, and fill that."
+        )
+    filler = _load(found.filler)
+    return partial(filler, style=style or {}) if found.is_plain else filler
+
+
+def is_fillable(path: PathLike) -> bool:
+    """Whether the extension says that this is a file for `fill`, and not plain lines of input."""
+    found = _FORMATS.get("".join(suffixes_of(path)[-1:]))
+    return found is not None and not found.is_plain
