@@ -1,7 +1,6 @@
 """Every option, with its default and its help text. An option left at None is chosen from the data."""
 
 import math
-import os
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -12,7 +11,6 @@ from pairwright.errors import PairwrightError
 MAX_LINE_BYTES = 1_000_000
 MAX_BEAM = 1000
 MAX_SCORED_TOKENS = 5000
-MAX_DEFAULT_THREADS = 8
 DEFAULT_BEAM = 5
 DEFAULT_TOP_P = 0.85  # training spreads a tenth of the probability over all tokens, however unfit
 
@@ -225,11 +223,6 @@ def parse_seconds(duration: str | float) -> float:
         if 0 < seconds < math.inf:
             return seconds
     raise PairwrightError(f"{duration!r} is not a length of time. Write it like 90s, 3m or 1h30m.")
-
-
-def thread_count(threads: int | None) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return threads or min(cores, MAX_DEFAULT_THREADS)
 
 
 Options = TypeVar("Options", ReadOptions, TrainOptions, LoadOptions, LookupOptions)

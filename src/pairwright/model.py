@@ -18,8 +18,8 @@ from pairwright.config import (
     LoadOptions,
     ReadOptions,
     check_number,
-    thread_count,
 )
+from pairwright.cores import thread_count
 from pairwright.decoding.batching import Runner
 from pairwright.decoding.collector import collector_paused
 from pairwright.decoding.engines import open_engine

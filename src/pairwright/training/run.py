@@ -15,7 +15,8 @@ from typing import Any
 
 import torch
 
-from pairwright.config import Architecture, LoadOptions, TrainOptions, parse_seconds, thread_count
+from pairwright.config import Architecture, LoadOptions, TrainOptions, parse_seconds
+from pairwright.cores import thread_count
 from pairwright.errors import PairwrightError, naming_full_memory
 from pairwright.files import Pair
 from pairwright.files.writing import write_atomically
