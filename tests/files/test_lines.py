@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from pairwright.config import MAX_LINE_BYTES
 from pairwright.errors import PairwrightError
 from pairwright.files import Pair, open_corpus, read_lines
+from pairwright.files.lines import File
 
 
 def test_only_a_line_feed_ends_a_line(write):
@@ -74,3 +76,26 @@ def test_a_pipe_can_be_read_twice(tmp_path, name, pack):
     threading.Thread(target=(tmp_path / name).write_bytes, args=[pack(b"cat\tchat\n")], daemon=True).start()
     corpus = open_corpus(tmp_path / name)
     assert list(corpus) == list(corpus) == [Pair("cat", "chat", "", 1)]
+
+
+@pytest.mark.parametrize(
+    ("written", "named"),
+    [("utf-8", None), ("utf-16-le", "utf-16"), ("utf-16-be", "utf-16"), ("utf-16-le", "utf-16-le")],
+)
+def test_text_is_written_back_as_it_was(write, written, named):
+    content, output = "\ufeffé\r\nb\rc\nd".encode(written), io.BytesIO()
+    file = File(write("a.txt", content), named)
+    assert list(file.lines(keep_ends=True)) == ["é\r\n", "b\rc\n", "d"]
+    file.writer(output)("".join(file.lines(keep_ends=True)))
+    assert output.getvalue() == content
+
+
+def test_a_closed_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(PairwrightError, match="Standard input is closed"):
+        list(read_lines(None))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_can_be_printed(corpus):
+    assert corpus(os.fsdecode(b"caf\xe9.tsv"), "cat\tchat\n").name.endswith("caf\ufffd.tsv")

@@ -91,12 +91,18 @@ class Corpus:
 
 
 def open_corpus(
-    data: Data, target: PathLike | None = None, options: ReadOptions = ReadOptions(), *, gaps_expected: bool = False
+    data: Data | Corpus,
+    target: PathLike | None = None,
+    options: ReadOptions = ReadOptions(),
+    *,
+    gaps_expected: bool = False,
 ) -> Corpus:
     """Open a file of pairs, two parallel files, or an iterable of (source, target[, tags]).
 
     With `gaps_expected`, as for a file that is to be filled, rows without a target are no fault, however many.
     """
+    if isinstance(data, Corpus):
+        return data
     paths = [path for path in (data, target) if isinstance(path, str | os.PathLike)]
     if target is not None and len(paths) < 2:
         raise PairwrightError("A target goes with a source file: give two file names, or zip(sources, targets) alone.")

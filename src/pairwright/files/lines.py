@@ -9,7 +9,7 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from pairwright.config import MAX_LINE_BYTES
 from pairwright.errors import PairwrightError
 
 PathLike = str | os.PathLike[str]
+_BOM = "\ufeff"
 
 
 @contextmanager
@@ -36,6 +37,8 @@ def _open_bytes(path: PathLike | None, name: str) -> Iterator[Any]:
 
 
 def _standard_input() -> IO[bytes]:
+    if sys.stdin is None or sys.stdin.closed:
+        raise PairwrightError("Standard input is closed. Name a file to read, or pipe the text in.")
     # A stream of our own, as Python aborts at exit if a thread is still waiting on sys.stdin's.
     with suppress(io.UnsupportedOperation):
         return open(sys.stdin.fileno(), "rb", closefd=False)
@@ -51,26 +54,37 @@ def _decode(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
         raise PairwrightError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
 
 
-def _lines(path: PathLike | None, name: str, encoding: str | None) -> Iterator[str]:
+def _not_valid(name: str, line: int, encoding: str | None) -> PairwrightError:
+    return PairwrightError(
+        f"{name}, line {line}: the text is not valid {encoding or 'UTF-8'}. Save the file as UTF-8, "
+        "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    )
+
+
+def _printable(path: PathLike) -> str:
+    """Python keeps the bytes of a name that are not UTF-8 as surrogates, which cannot be printed or stored."""
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _lines(path: PathLike | None, name: str, encoding: str | None, keep_ends: bool = False) -> Iterator[str]:
     surely_short = MAX_LINE_BYTES // 4  # characters, of at most 4 bytes each
     with _open_bytes(path, name) as stream:
         text, number = _decode(stream, encoding), 0
         try:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE_BYTES + 2), ""), 1):
+                if number == 1:
+                    line = line.removeprefix(_BOM)  # which a codec such as utf-16-le leaves in
                 bare = line.removesuffix("\n").removesuffix("\r")
                 if len(bare) > surely_short and len(bare.encode(errors="replace")) > MAX_LINE_BYTES:
                     raise PairwrightError(
                         f"{name}, line {number}: the line is over the limit of {MAX_LINE_BYTES:,} bytes. "
                         "Split it, or check that the file is text with one item a line."
                     )
-                yield bare
+                yield line if keep_ends else bare
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # decoding runs a block ahead of the lines given out
                 number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
-            raise PairwrightError(
-                f"{name}, line {number + 1}: the text is not valid {encoding or 'UTF-8'}. Save the file as UTF-8, "
-                "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
-            ) from None
+            raise _not_valid(name, number + 1, encoding) from None
         finally:
             with suppress(ValueError):  # already closed, at interpreter exit
                 text.detach()
@@ -78,7 +92,7 @@ def _lines(path: PathLike | None, name: str, encoding: str | None) -> Iterator[s
 
 def read_lines(path: PathLike | None, encoding: str | None = None) -> Iterator[str]:
     """Stream the lines of a file, or of standard input for None, without their line ends."""
-    return _lines(path, "standard input" if path is None else os.fspath(path), encoding)
+    return _lines(path, "standard input" if path is None else _printable(path), encoding)
 
 
 def suffixes_of(path: PathLike) -> list[str]:
@@ -90,7 +104,7 @@ class File:
     """A user's file that can be read any number of times. A pipe is first copied to a temporary file."""
 
     def __init__(self, path: PathLike, encoding: str | None) -> None:
-        self.name, self.path, self.encoding = os.fspath(path), Path(path), encoding
+        self.name, self.path, self.encoding = _printable(path), Path(path), encoding
         self.suffixes = suffixes_of(path)
         self.suffix = self.suffixes[-1] if self.suffixes else ""
         with _open_bytes(path, self.name) as stream:
@@ -106,8 +120,42 @@ class File:
         with os.fdopen(descriptor, "wb") as stream:
             shutil.copyfileobj(pipe, stream)
 
-    def lines(self) -> Iterator[str]:
-        return _lines(self.path, self.name, self.encoding)
+    def lines(self, keep_ends: bool = False) -> Iterator[str]:
+        return _lines(self.path, self.name, self.encoding, keep_ends)
+
+    def pieces(self) -> Iterator[str]:
+        """The text in pieces of bounded size, for a format whose lines may be of any length."""
+        with _open_bytes(self.path, self.name) as stream, _decode(stream, self.encoding) as text:
+            line = 1
+            try:
+                for piece in iter(partial(text.read, 1 << 16), ""):
+                    yield piece
+                    line += piece.count("\n")
+            except UnicodeError:
+                raise _not_valid(self.name, line, self.encoding) from None
+
+    def writer(self, output: IO[bytes]) -> Callable[[str], None]:
+        """A function that writes text as this file has it: in its encoding and byte order, after its BOM if any."""
+        start = next(self.blocks(), b"")
+        codec = codecs.lookup(self.encoding or "utf-8").name.removesuffix("-sig")
+        if codec in ("utf-16", "utf-32"):
+            codec += "-be" if start.startswith(_BOM.encode(codec + "-be")) else "-le"
+        if codec.startswith("utf") and start.startswith(_BOM.encode(codec)):
+            output.write(_BOM.encode(codec))
+
+        def write(text: str) -> None:
+            try:
+                output.write(text.encode(codec))
+            except UnicodeEncodeError as error:
+                raise PairwrightError(
+                    f"{self.name} is in {self.encoding}, which has no {error.object[error.start]!r} for an answer. "
+                    "Save the file as UTF-8, and fill that."
+                ) from None
+
+        return write
+
+    def copy_to(self, output: IO[bytes]) -> None:
+        output.writelines(self.blocks())
 
     def blocks(self) -> Iterator[bytes]:
         with _open_bytes(self.path, self.name) as stream:
