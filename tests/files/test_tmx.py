@@ -57,3 +57,32 @@ def test_an_external_entity_is_refused(read, write):
     entity = f'[<!ENTITY e SYSTEM "{other}">]'.encode()
     with pytest.raises(PairwrightError, match="line 2"):
         read("a.tmx", tmx({"en": "a &e;", "fr": "x"}).replace(b'SYSTEM "tmx14.dtd"', entity))
+
+
+@pytest.mark.parametrize("header", ["*all*", "fr"])
+def test_units_may_name_their_own_source(corpus, header):
+    content = tmx({"fr": "chat", "en": "cat"}, source=header).replace(b"<tu>", b'<tu srclang="EN">')
+    assert [pair[:2] for pair in corpus("a.tmx", content)] == [("cat", "chat")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("one<ph>&lt;br/></ph>two", "one two"),
+        ("One.<ph/><ph/>Two<ph/>.", "One. Two."),
+        ("one <ph/>two", "one two"),
+        ("one<ept>&lt;/td></ept><bpt>&lt;td></bpt>two", "one two"),
+        ("H<bpt>&lt;sub></bpt>2<ept>&lt;/sub></ept>O", "H2O"),
+        ("E<ph>&amp;</ph>xit", "Exit"),
+        ("你好<ph/>世界", "你好世界"),
+    ],
+)
+def test_a_code_may_be_all_that_parts_two_words(read, text, expected):
+    assert read("a.tmx", tmx({"en": text, "fr": "x"})) == [(expected, "x")]
+
+
+def test_scripts_of_one_language_are_not_merged(corpus):
+    content = tmx({"en-US": "dragon", "zh-CN": "龙"}, {"en-US": "dragon", "zh-TW": "龍"})
+    with pytest.raises(PairwrightError, match="--columns"):
+        corpus("a.tmx", content)
+    assert corpus("a.tmx", content, columns="en,zh_TW").languages == ("en-US", "zh-TW")

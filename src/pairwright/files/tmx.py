@@ -1,104 +1,124 @@
 """Translation memories in TMX."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
-from xml.parsers import expat
+from typing import NamedTuple
 
 from pairwright.config import MAX_LINE_BYTES, ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.languages import language_code
+from pairwright.files.languages import language_tag, written_form
 from pairwright.files.lines import File
 from pairwright.files.pairs import Pair, Reader, Tally, show
 from pairwright.files.sequences import refuse_features
+from pairwright.files.xml_parsing import make_parser, parse_blocks
 
 # These hold the markup of the original document. <hi> holds text, and is kept.
 _INLINE_CODES = {"bpt", "ept", "it", "ph", "ut"}
-Unit = tuple[int, list[tuple[str, str]]]  # line number, and each variant's language and text
+# While a segment is read, characters that XML cannot hold stand for its codes.
+_ALONE, _OPENS, _CLOSES = "\1", "\2", "\3"
+_WITHIN_WORDS = ("&", "_", "&amp;", "&shy;", "\\-", "<wbr>", "<wbr/>")  # a menu's hot key, or a place to hyphenate
+_SPACED_LETTER = r"[^\W\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff]"  # not from Thai to Burmese, Khmer or Chinese
+_CODES_BETWEEN_WORDS = re.compile(rf"(?:(?<={_SPACED_LETTER})|(?<=[.,:;!?]))[\1-\3]++(?={_SPACED_LETTER})")
+
+
+class Unit(NamedTuple):
+    line: int
+    source_language: str
+    variants: list[tuple[str, str]]  # language and text
 
 
 def _normal(code: str) -> str:
     return code.strip().lower().replace("_", "-")
 
 
+def _tag(code: str) -> str:
+    return language_tag(code, declared=True) or code
+
+
 def _base(code: str) -> str:
-    return language_code(code) or code.partition("-")[0]
+    return _tag(code).partition("-")[0]
+
+
+def _without_codes(text: str) -> str:
+    """A line break or an image parts two words, as does `</td><td>`. Bold type may begin or end inside a word."""
+
+    def space(codes: re.Match[str]) -> str:
+        return " " if _ALONE in codes[0] or _CLOSES + _OPENS in codes[0] else ""
+
+    return re.sub(r"[\1-\3]", "", _CODES_BETWEEN_WORDS.sub(space, text)).strip()
 
 
 class _Parser:
-    """One streamed pass. Expat fetches no DTD or external entity, and bounds the growth of internal ones."""
+    """One streamed pass."""
 
     def __init__(self, file: File) -> None:
         self.file, self.source_language = file, ""
-        self.expat = expat.ParserCreate("utf-8" if file.encoding else None)
-        self.expat.buffer_text = True
+        self.expat = make_parser(file, "utf-8" if file.encoding else None)
         self.expat.StartElementHandler, self.expat.EndElementHandler = self.start, self.end
         self.expat.CharacterDataHandler = self.add_text
-        self.expat.SkippedEntityHandler = self.unknown_entity
-        self.expat.ExternalEntityRefHandler = lambda *_: 0  # an error, where the default is to drop the text
         self.finished: list[Unit] = []
-        self.unit: Unit = (0, [])
+        self.unit = Unit(0, "", [])
         self.text: list[str] | None = None
-        self.language, self.code_depth, self.size = "", 0, 0
+        self.language, self.code, self.code_depth, self.size = "", "", 0, 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "header":
-            self.source_language = _normal(attributes.get("srclang", ""))
+            self.source_language = attributes.get("srclang", "")
         elif tag == "tu":
-            self.unit = (self.expat.CurrentLineNumber, [])
+            self.unit = Unit(self.expat.CurrentLineNumber, _normal(attributes.get("srclang", self.source_language)), [])
         elif tag == "tuv":
             self.language = _normal(attributes.get("xml:lang") or attributes.get("lang", ""))
         elif tag == "seg":
             self.text, self.size = [], 0
-        self.code_depth += tag in _INLINE_CODES
+        elif tag in _INLINE_CODES:
+            self.code, self.code_depth = "", self.code_depth + 1
 
     def end(self, tag: str) -> None:
         if tag == "seg" and self.text is not None:
-            self.unit[1].append((self.language, "".join(self.text).strip()))
+            self.unit.variants.append((self.language, _without_codes("".join(self.text))))
             self.text = None
         elif tag == "tu":
             self.finished.append(self.unit)
-        self.code_depth -= tag in _INLINE_CODES
+        elif tag in _INLINE_CODES:
+            self.code_depth -= 1
+            if tag != "it" and self.code not in _WITHIN_WORDS:
+                self.add_text({"bpt": _OPENS, "ept": _CLOSES}.get(tag, _ALONE))
 
     def add_text(self, text: str) -> None:
-        if self.text is not None and not self.code_depth:
+        if self.code_depth:
+            self.code = text
+        elif self.text is not None:
             self.text.append(text)
             self.size += len(text)
             if self.size > MAX_LINE_BYTES:
-                raise self.file.error(self.unit[0], f"a segment is over {MAX_LINE_BYTES:,} characters. Split it.")
-
-    def unknown_entity(self, name: str, is_parameter: bool) -> None:
-        # Expat would drop it in silence from a file that names a DTD, as most TMX files do.
-        raise self.file.error(self.expat.CurrentLineNumber, f"XML has no &{name};. Write the character itself.")
+                raise self.file.error(self.unit.line, f"a segment is over {MAX_LINE_BYTES:,} characters. Split it.")
 
     def units(self) -> Iterator[Unit]:
         # XML declares its own encoding, which --encoding overrides.
         file = self.file
-        try:
-            for block in (line + "\n" for line in file.lines()) if file.encoding else file.blocks():
-                self.expat.Parse(block, False)
-                yield from self.finished
-                self.finished.clear()
-            self.expat.Parse(b"", True)
-            yield from self.finished
-        except (expat.ExpatError, ValueError, LookupError) as error:
-            cause = expat.ErrorString(error.code) if isinstance(error, expat.ExpatError) else error
-            raise file.error(
-                self.expat.CurrentLineNumber,
-                f"this is not well-formed XML ({cause}). Export the file again, or name its encoding with --encoding.",
-            ) from None
+        blocks = (line + "\n" for line in file.lines()) if file.encoding else file.blocks()
+        return parse_blocks(file, self.expat, blocks, self.finished)
 
 
 def _survey(file: File) -> tuple[list[str], list[str]]:
-    """The file's language codes, the declared source first; and the columns that they make."""
-    parser = _Parser(file)
-    mixes = dict.fromkeys(tuple(dict.fromkeys(code for code, _ in variants if code)) for _, variants in parser.units())
-    source = parser.source_language
+    """The file's language codes, the source of most units first; and the columns that they make."""
+    sources: Counter[str] = Counter()
+    mixes: dict[tuple[str, ...], None] = {}
+    for unit in _Parser(file).units():
+        sources[unit.source_language] += 1
+        mixes.setdefault(tuple(dict.fromkeys(code for code, _ in unit.variants if code)))
+    source = next((code for code, _ in sources.most_common() if code not in ("", "*all*")), "")
     found = list(dict.fromkeys(code for mix in mixes for code in mix))
     found.sort(key=lambda code: (code != source, _base(code) != _base(source)))
     if len(found) < 2:
         raise PairwrightError(f"{file.name} holds no translation units in two languages. Check that it is a TMX file.")
-    # en-us and en-gb are one column, unless a unit sets them side by side.
+    # en-us and en-gb are one column, unless a unit sets them side by side. zh-cn and zh-tw differ in script.
     bases = list(dict.fromkeys(map(_base, found)))
-    return found, bases if len(bases) == 2 and all(len(set(map(_base, mix))) == len(mix) for mix in mixes) else found
+    side_by_side = any(len(set(map(_base, mix))) < len(mix) for mix in mixes)
+    if len(bases) == len({written_form(_tag(code)) for code in found}) == 2 and not side_by_side:
+        return found, bases
+    return found, found
 
 
 def _choose(file: File, columns: str | None) -> list[list[str]]:
@@ -120,12 +140,18 @@ def _choose(file: File, columns: str | None) -> list[list[str]]:
     return sides
 
 
+def _language_of(codes: list[str]) -> str | None:
+    """The tag that all the codes of a side share."""
+    tags = [_tag(code).split("-") for code in codes]
+    return language_tag("-".join(part for part in tags[0] if all(part in tag for tag in tags)), declared=True)
+
+
 def read_tmx(file: File, options: ReadOptions) -> Reader:
     refuse_features(file.name, options)
     source_codes, target_codes = _choose(file, options.columns)
 
     def pairs(tally: Tally) -> Iterator[Pair]:
-        for line, variants in _Parser(file).units():
+        for line, _, variants in _Parser(file).units():
             sources = [text for code, text in variants if code in source_codes]
             targets = [text for code, text in variants if code in target_codes]
             if not (sources and targets):
@@ -135,4 +161,4 @@ def read_tmx(file: File, options: ReadOptions) -> Reader:
                 yield from (Pair(source, target, "", line) for source, target in dict.fromkeys(both))
 
     description = f"TMX, source in {'/'.join(source_codes)}, target in {'/'.join(target_codes)}"
-    return Reader(description, pairs, languages=(_base(source_codes[0]), _base(target_codes[0])))
+    return Reader(description, pairs, languages=(_language_of(source_codes), _language_of(target_codes)))

@@ -15,7 +15,7 @@ def split_sentences(text: str, language: str | None) -> list[str]:
         return [text]
     import sentencex
 
-    sentences = sentencex.segment(language or "en", text)
+    sentences = sentencex.segment((language or "en").partition("-")[0], text)
     return [
         part.strip() for sentence in sentences for part in _LOWER_CASE_SENTENCE_START.split(sentence) if part.strip()
     ]
