@@ -34,7 +34,7 @@ def test_entries(corpus, notices):
     opened = corpus("a.po", CATALOGUE)
     assert list(opened) == [Pair('Say "hi"\nto C:\\new', "Diga oi", "", 8), Pair("Cat", "Gato", "", 23)]
     assert opened.summary()[-2:] == ["  1 left out: fuzzy (line 13)", "  1 left out: untranslated (line 16)"]
-    assert opened.languages == (None, "pt")
+    assert opened.languages == ("en", "pt-BR")
     assert len(list(opened.rows())) == 2
     assert "fuzzy" in notices.text
 

@@ -20,6 +20,8 @@ class Format(NamedTuple):
     """Whether it is lines in the encoding that --encoding names. The others decode for themselves."""
     is_plain: bool = False
     """Whether such a file may be no more than lines of input. Its filler takes the style of the training data."""
+    is_catalogue: bool = False
+    """Whether it declares its languages. Its filler takes that of the answers, for a file that lacks it."""
 
 
 _TSV = Format("delimited.read_tsv", is_plain=True)
@@ -32,8 +34,8 @@ _FORMATS = {
         "json jsonl ndjson": Format("structured.read_json_lines"),
         "xlsx xlsm": Format("structured.read_workbook", is_text=False),
         "xls ods": Format("structured.read_workbook", is_text=False),
-        "po pot": Format("po.read_po", "po.fill_po", is_text=False),
-        "xlf xliff": Format("xliff.read_xliff", "xliff.fill_xliff", is_text=False),
+        "po pot": Format("po.read_po", "po.fill_po", is_text=False, is_catalogue=True),
+        "xlf xliff": Format("xliff.read_xliff", "xliff.fill_xliff", is_text=False, is_catalogue=True),
         "conllu": Format("conllu.read_conllu", "conllu.fill_conllu", is_text=False),
         "tmx": Format("tmx.read_tmx", is_text=False),
     }.items()
@@ -46,7 +48,7 @@ def _load(function: str) -> Any:
     return getattr(import_module(f"pairwright.files.{module}"), name)
 
 
-def _format_of(file: File) -> Format:
+def format_of(file: File) -> Format:
     found = _FORMATS.get(file.suffix, _TSV)
     if found.is_text:
         file.require_text()
@@ -58,18 +60,20 @@ def names_a_format(file: File) -> bool:
 
 
 def read_file(file: File, options: ReadOptions) -> Reader:
-    return _load(_format_of(file).reader)(file, options)
+    return _load(format_of(file).reader)(file, options)
 
 
-def find_filler(file: File, style: Style | None = None) -> Filler:
+def find_filler(file: File, style: Style | None = None, language: str | None = None) -> Filler:
     """`style` is that of the data which the model was trained on: a bare list of words is filled in it."""
-    found = _format_of(file)
+    found = format_of(file)
     if found.filler is None:
         raise PairwrightError(
             f"{file.name}: fill cannot write .{file.suffix} files. Save it as xlsx, CSV, TSV or JSON, "
             "or as PO or XLIFF if it holds translations, and fill that."
         )
     filler = _load(found.filler)
+    if found.is_catalogue:
+        return partial(filler, language=language)
     return partial(filler, style=style or {}) if found.is_plain else filler
 
 

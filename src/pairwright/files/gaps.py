@@ -1,7 +1,8 @@
 """What a format's writer asks of a model, and what it gets back."""
 
-from collections.abc import Callable, Sequence
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
@@ -17,6 +18,8 @@ class Gap(NamedTuple):
     source: str
     tags: str = ""
     line: int = 0
+    review: Callable[[Answer], Answer] | None = None
+    """Fits an answer to its place in the file, or empties it with a doubt. `fill` applies it before it counts."""
 
 
 Answerer = Callable[[Sequence[Gap]], list[list[Answer]]]
@@ -24,3 +27,17 @@ Answerer = Callable[[Sequence[Gap]], list[list[Answer]]]
 
 Filler = Callable[[File, ReadOptions, Answerer, BinaryIO], None]
 """Writes the file again with its gaps filled, and all else as it was."""
+
+Item = TypeVar("Item")
+
+
+def answer_in_batches(
+    items: Iterable[Item], gaps_of: Callable[[Item], list[Gap]], answer: Answerer
+) -> Iterator[tuple[Item, list[Answer]]]:
+    """Each item of a file, in order, with the best answer for each of its gaps."""
+    remaining = iter(items)
+    while batch := [(item, gaps_of(item)) for item in islice(remaining, GAPS_AT_ONCE)]:
+        gaps = [gap for _, own in batch for gap in own]
+        answers = iter(answer(gaps) if gaps else ())
+        for item, own in batch:
+            yield item, [next(answers)[0] for _ in own]
