@@ -1,7 +1,9 @@
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -13,19 +15,22 @@ from pairwright.server.listener import http_server, listen
 
 
 class Shouter:
-    """A scripted model: upper case, then `mark`, then one ! more for each lower rank.
+    """A scripted model: upper case outside tags, then `mark`, then one ! more for each lower rank.
 
     A call with a text that starts with "hold" lasts until `release` is set; "refuse" and "crash" make it fail.
+    A text with "known" comes from memory, and one with "odd" has a doubt.
     """
 
-    def __init__(self, source=None, target=None, *, mark="", features=(), has_attention=True):
+    def __init__(self, source=None, target=None, *, mark="", features=(), has_attention=True, task="sentences"):
+        self.task = task
         self.languages, self.mark, self.features, self.has_attention = (source, target), mark, features, has_attention
         self.calls = []
         self.holding, self.release = threading.Event(), threading.Event()
 
     def info(self):
         source, target = ({"language": language} for language in self.languages)
-        return {"arch": "gru", "parameters": 1234, "source": source, "target": target, "features": list(self.features)}
+        facts = {"task": {"kind": self.task}, "arch": "gru", "parameters": 1234, "features": list(self.features)}
+        return facts | {"source": source, "target": target}
 
     def nbest(self, texts, n=3, *, beam=None, attention=True):
         self.calls.append(texts)
@@ -39,13 +44,15 @@ class Shouter:
         return [[self._answer(text, rank, attention) for rank in range(n)] for text in texts]
 
     def _answer(self, text, rank, attention):
-        output = text.upper() + self.mark + "!" * rank
+        output = re.sub(r"(<[^<>]*>)|[^<]+", lambda match: match[1] or match[0].upper(), text) + self.mark + "!" * rank
+        origin, doubts = "memory" if "known" in text else "network", ("an odd word",) if "odd" in text else ()
+        answer = Answer(output, -1.0 - rank, 0.5 / (rank + 1), origin=origin, doubts=doubts)
         if not attention:
-            return Answer(output, -1.0 - rank, 0.5 / (rank + 1))
+            return answer
         source, target = text.split(), output.split()
         weights = [[float(i == j) for i in range(len(source))] for j in range(len(target))]
         alignment = [(i, i) for i in range(len(source))]
-        return Answer(output, -1.0 - rank, 0.5 / (rank + 1), alignment, AttentionMap(source, target, weights))
+        return replace(answer, alignment=alignment, attention=AttentionMap(source, target, weights))
 
 
 def _until(condition):

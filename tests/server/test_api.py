@@ -32,6 +32,7 @@ def test_nbest_and_attention_are_those_of_the_python_api(serve, reverse_model):
 def test_models_are_chosen_by_name(serve, shouter):
     client = serve({"a": shouter(mark="a"), "b": shouter("de", "en", mark="b", has_attention=False)})
     answer = {"text": "Xb", "log_probability": -1, "confidence": 0.5, "alignment": None, "attention": None}
+    answer |= {"origin": "network", "doubts": []}
     assert client.post("/predict", json={"texts": ["x"], "model": "b"}).json() == {"model": "b", "answers": [[answer]]}
     for fields, message in [
         ({}, "one of: a, b"),
@@ -119,10 +120,24 @@ def test_a_body_that_never_comes_is_not_waited_for(serve, monkeypatch, length, s
 
 def test_the_schema_describes_requests_and_replies(serve):
     schema = serve().get("/openapi.json").json()
-    assert set(schema["paths"]) == {"/predict", "/models", "/translate", "/languages", "/health"}
+    assert set(schema["paths"]) == {"/predict", "/models", "/translate", "/languages", "/frontend/settings", "/health"}
     body = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["required"] == ["texts"]
     assert "confidence" in schema["components"]["schemas"]["Answer"]["properties"]
+
+
+def test_requests_never_reach_an_opentelemetry_exporter(serve, monkeypatch):
+    trace = pytest.importorskip("opentelemetry.trace")
+    tracers = []
+
+    class Exporter(trace.NoOpTracerProvider):
+        def get_tracer(self, *arguments, **keywords):
+            tracers.append(arguments)
+            return trace.NoOpTracer()
+
+    monkeypatch.setattr(trace, "get_tracer_provider", Exporter)
+    assert serve().post("/translate?q=secret&target=en").json()["translatedText"] == "SECRET"
+    assert not tracers
 
 
 def test_the_app_can_be_mounted_in_another(serve):

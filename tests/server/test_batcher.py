@@ -96,17 +96,36 @@ def test_queued_work_is_limited_without_shutting_out_small_requests(serve, model
     model.release.set()
 
 
+def post_and_stay(client, path, fields):
+    body = json.dumps(fields).encode()
+    connection = socket.create_connection(("127.0.0.1", client.base_url.port))
+    connection.sendall(b"POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % (path, len(body)) + body)
+    return connection
+
+
 def test_work_stops_when_the_client_leaves(serve, model, until):
-    client, body = serve(model), json.dumps({"texts": ["hold", *["more"] * 9000]}).encode()
-    with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
-        connection.sendall(
-            b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body) + body
-        )
+    client = serve(model)
+    with post_and_stay(client, b"/predict", {"texts": ["hold", *["more"] * 9000]}):
         assert model.holding.wait(20)
-    until(lambda: not client.server.server_state.connections)
-    model.release.set()
     until(lambda: client.batcher.requests == 0)
-    assert len(model.calls) == 1
+    model.release.set()
+    assert ask(client, *["next"] * 100).status_code == 200
+    assert model.calls[1:] == [["next"] * 100]
+
+
+@pytest.mark.parametrize("count", [1, 250])
+def test_waiting_requests_whose_clients_left_are_dropped(serve, model, line_up, until, count):
+    client, texts = serve(model), ["left"] * count
+    (held,) = line_up(client, model, ["hold"] * count)
+    connections = [post_and_stay(client, b"/predict", {"texts": texts}) for _ in range(3)]
+    connections.append(post_and_stay(client, b"/translate", {"q": texts, "target": "en"}))
+    until(lambda: client.batcher.requests == 5)
+    for connection in connections:
+        connection.close()
+    until(lambda: client.batcher.requests == 1)
+    model.release.set()
+    assert held.result().status_code == ask(client, *["next"] * count).status_code == 200
+    assert not any("left" in call for call in model.calls)
 
 
 def test_shutdown_finishes_what_is_in_flight(serve, model, line_up, until):

@@ -34,6 +34,8 @@ def test_a_port_in_use_is_explained(run, reverse_folder):
 def test_other_mistakes_are_explained(run, reverse_folder, tmp_path):
     for arguments, message in [
         ([reverse_folder, reverse_folder], "would both be served as"),
+        ([reverse_folder, f"b={reverse_folder}", "--glossary", "terms.csv"], "does not say which model it is for"),
+        ([f"a={reverse_folder}", "--glossary", "a=one.csv", "--glossary", "two.csv"], "a has two glossaries"),
         ([reverse_folder, "--port", "70000"], "--port must be"),
         ([tmp_path / "missing", "--port", "0"], "missing"),
         (["--port", "0"], "MODEL"),

@@ -8,7 +8,7 @@ def ask(client, **headers):
 
 
 def preflight(client, origin):
-    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type"}
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type, authorization"}
     return client.options("/predict", headers={"Origin": origin} | asked)
 
 
@@ -26,6 +26,7 @@ def test_an_allowed_origin_can_read_answers_and_errors(serve):
     client = serve(allow_origin=[SITE])
     for reply in (ask(client, origin=SITE), preflight(client, SITE), client.post("/predict", headers={"Origin": SITE})):
         assert reply.headers["access-control-allow-origin"] == SITE
+    assert preflight(client, SITE).status_code == 200
     assert ask(client, origin=SITE + ".other.example").status_code == 403
     assert ask(serve(allow_origin=["*"]), origin=SITE).headers["access-control-allow-origin"] == "*"
 

@@ -1,12 +1,9 @@
 from urllib.error import HTTPError
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from libretranslatepy import LibreTranslateAPI
 
-from pairwright.answers import Answer
-from pairwright.server.libretranslate import Document
+FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture(autouse=True)
@@ -39,11 +36,14 @@ def test_the_real_client(serve, shouter):
 
 def test_replies_are_shaped_like_q(serve):
     client = serve()
-    assert translate(client, q="a") == {"translatedText": "A"}
-    assert translate(client, q="a", alternatives=2) == {"translatedText": "A", "alternatives": ["A!", "A!!"]}
-    assert translate(client, q=["a", "", "b\nc"], alternatives=1) == {
-        "translatedText": ["A", "", "B\nC"],
-        "alternatives": [["A!"], [], ["B!\nC!"]],
+    plain = {"translatedText": "A", "origin": "network", "doubts": []}
+    assert translate(client, q="a") == translate(client, q="a", format=None, alternatives="") == plain
+    assert translate(client, q="a", alternatives=2) == plain | {"alternatives": ["A!", "A!!"]}
+    assert translate(client, q=["known", "", "known\nodd\nodd"], alternatives=1) == {
+        "translatedText": ["KNOWN", "", "KNOWN\nODD\nODD"],
+        "alternatives": [["KNOWN!"], [], ["KNOWN!\nODD!\nODD!"]],
+        "origin": ["memory", "unchanged", "network"],
+        "doubts": [[], [], ["an odd word"]],
     }
     assert translate(client, q=["a"], source="auto")["detectedLanguage"] == [{"language": "de", "confidence": 0}]
     assert client.get("/health").json() == {"status": "ok"}
@@ -56,6 +56,9 @@ def test_forms(serve):
     assert client.post("/translate", data=fields).json()["alternatives"] == ["É!"]
     for bad in (
         {"data": {"target": "en"}},
+        {"content": b"q=H\xfcnd&target=en", "headers": FORM},
+        {"content": b"q=H%FCnd&target=en", "headers": FORM},
+        {"content": b"q=a&target=en" + b"&x" * 30, "headers": FORM},
         {"data": fields | {"q": ["a", "b"]}},
         {"data": fields | {"format": "pdf"}},
         {"files": {"q": ("a.txt", b"a")}},
@@ -71,17 +74,40 @@ def test_lines_count_as_texts(serve):
     assert "--max-items" in translate(client, q=["", "", ""])["error"]
 
 
-def test_html_keeps_its_markup_and_answers_stay_text(serve):
-    markup = '<p title="a > b">{} <b>{}</b></p>\n<!-- note --><script>if (a<b) c()</script>'
-    reply = translate(serve(), q=markup.format("one\n &lt;script&gt;", "1 < 2 &amp; x"), format="html")
-    assert reply["translatedText"] == markup.format("ONE &lt;SCRIPT&gt;", "1 &lt; 2 &amp; X")
+def test_fields_as_curl_sends_them(serve):
+    client = serve()
+    for path, body in [
+        ("/translate", "q=Hünd+好&source=de&target=en&format="),
+        ("/translate", "q=H%C3%BCnd%20好&target=en"),
+        ("/translate?source=de&target=en", "q=Hünd 好"),
+        ("/translate?q=Hünd+好&target=en", ""),
+    ]:
+        reply = client.post(path, content=body.encode(), headers=FORM if body else {})
+        assert reply.json()["translatedText"] == "HÜND 好"
 
 
-@given(st.text("ab \t\r\n\u2028"))
-def test_a_copying_model_returns_any_text_unchanged(text):
-    document = Document(text, is_html=False)
-    assert not any("\n" in line or not line.strip() for line in document.inputs)
-    assert document.versions([Answer(line, 0, 1)] for line in document.inputs) == [text]
+def test_names_and_settings(serve, shouter):
+    client = serve(shouter("en", "pt-BR"), max_length=500)
+    english, brazilian = {"code": "en", "name": "English"}, {"code": "pt-BR", "name": "Portuguese (Brazil)"}
+    assert client.get("/languages").json()[:2] == [english | {"targets": ["pt-BR"]}, brazilian | {"targets": []}]
+    settings = client.get("/frontend/settings").json()
+    assert (settings["charLimit"], settings["keyRequired"]) == (500, False)
+    assert settings["language"] == {"source": english, "target": brazilian}
+
+
+@pytest.mark.parametrize(
+    ("offered", "answered", "refused"),
+    [
+        ("zh", "zh zh-Hans zh_CN zh_Hans zh-SG", "zh-TW zh_Hant zh-HK zt zh_Hant_HK"),
+        ("zh-TW", "zh-TW zh_tw zh-Hant zt", "zh zh-CN zh-Hans"),
+        ("sr", "sr sr-Cyrl sr_RS", "sr-Latn sr@latin"),
+        ("pt-BR", "pt pb pt_BR", "pt-PT es"),
+    ],
+)
+def test_no_answer_comes_in_another_script_or_region(serve, shouter, offered, answered, refused):
+    client = serve(shouter("en", offered))
+    codes = (answered + " " + refused).split()
+    assert [code for code in codes if "error" in translate(client, q="x", source="en", target=code)] == refused.split()
 
 
 def test_choosing_by_languages(serve, shouter):

@@ -6,9 +6,10 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from pairwright.answers import Answer
+from pairwright.config import DEFAULT_BEAM
 from pairwright.server.batcher import Batcher, Search
 from pairwright.server.catalogue import Catalogue, Entry
-from pairwright.server.messages import JSON, documented, parse, reply
+from pairwright.server.messages import JSON, departure, documented, parse, reply
 from pairwright.server.options import ServeOptions
 
 
@@ -20,7 +21,7 @@ class Question(BaseModel):
     texts: list[str] = Field(fail_fast=True, description="Inputs. For a model with tags: source, a tab, the tags.")
     model: str | None = Field(None, description="A name from /models; needed when there are several.")
     nbest: int = Field(1, ge=1, description="Most answers for each text.")
-    beam: int | None = Field(None, ge=1, description="Beam width. Default: the model's own.")
+    beam: int | None = Field(None, ge=1, description=f"Beam width: {DEFAULT_BEAM} unless given, and at least nbest.")
     attention: bool = Field(False, description="Whether to add each answer's alignment and attention map.")
 
 
@@ -47,7 +48,8 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
         if question.attention and not entry.attention:
             raise HTTPException(400, f'The model {entry.name} ({entry.arch}) has no attention. Leave "attention" out.')
         search = Search(catalogue.models[entry.name], question.beam, question.nbest, question.attention)
-        return reply(Prediction(entry.name, await batcher.answer(search, question.texts, request.is_disconnected)))
+        with departure(request) as client_left:
+            return reply(Prediction(entry.name, await batcher.answer(search, question.texts, client_left)))
 
     @app.get("/models", tags=["Pairwright"])
     async def models() -> Offer:

@@ -23,8 +23,15 @@ def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI
     """An ASGI application for one model, or for several by name. `options` are the fields of `ServeOptions`."""
     settings = ServeOptions(**options)
     catalogue = Catalogue(models if isinstance(models, Mapping) else {"model": models}, settings.languages)
-    # FastAPI's own documentation pages load their scripts from another site.
-    app = FastAPI(title="Pairwright", version=version("pairwright"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Pairwright",
+        version=version("pairwright"),
+        # FastAPI's own documentation pages load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+        # It would hand requests, query strings included, to any OpenTelemetry exporter that the environment sets up.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.router.route_class = DirectRoute
     app.state.batcher = batcher = Batcher(settings)
     api.add_routes(app, catalogue, batcher, settings)
@@ -40,6 +47,7 @@ def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI
             CORSMiddleware,
             allow_origins=settings.allow_origin,
             allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
             expose_headers=["Retry-After"],
         )
     app.add_middleware(Guard, options=settings)

@@ -6,9 +6,9 @@ Nothing waits for a batch to fill: a batch is whatever arrived while the model w
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastapi import HTTPException
 
@@ -56,6 +56,10 @@ class Piece(NamedTuple):
     work: int
     done: "asyncio.Future[Answers | HTTPException]"
 
+    def settle(self, outcome: Answers | HTTPException) -> None:
+        if not self.done.done():
+            self.done.set_result(outcome)
+
 
 class Lane:
     """A queue of pieces and the thread that answers them. Only the event loop touches the queue."""
@@ -66,31 +70,35 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, THREAD_NAME)
         self._driver: asyncio.Task[None] | None = None
 
-    async def answer(self, search: Search, texts: list[str], work: int) -> Answers:
+    async def answer(self, search: Search, texts: list[str], work: int, client_left: "asyncio.Future[Any]") -> Answers:
         loop = asyncio.get_running_loop()
         piece = Piece(search, texts, work, loop.create_future())
         self._waiting.append(piece)
         if self._driver is None or self._driver.done():
             self._driver = loop.create_task(self._drive())
+
+        def give_up(_: object) -> None:
+            piece.settle(HTTPException(408, "The client left before the answer was ready."))
+
+        client_left.add_done_callback(give_up)
         outcome = await piece.done
+        client_left.remove_done_callback(give_up)
         if isinstance(outcome, HTTPException):
             raise outcome
         return outcome
 
     async def _drive(self) -> None:
-        while self._waiting:
-            batch = self._take_batch()
+        while batch := self._take_batch():
             outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, _answer_batch, batch)
             for piece, outcome in zip(batch, outcomes, strict=True):
-                if not piece.done.cancelled():
-                    piece.done.set_result(outcome)
+                piece.settle(outcome)
 
     def _take_batch(self) -> list[Piece]:
-        """The oldest piece, and as many as can go with it."""
-        first, *others = self._waiting
-        batch, work, self._waiting = [first], first.work, []
-        for piece in others:
-            if piece.search == first.search and work + piece.work <= BATCH_WORK:
+        """The oldest piece that is still wanted, and as many as can go with it."""
+        wanted = [piece for piece in self._waiting if not piece.done.done()]
+        batch, work, self._waiting = list[Piece](), 0, []
+        for piece in wanted:
+            if not batch or (piece.search == batch[0].search and work + piece.work <= BATCH_WORK):
                 batch.append(piece)
                 work += piece.work
             else:
@@ -120,7 +128,7 @@ class Batcher:
         self.requests = 0
         log.addFilter(_not_a_notice_about_a_request)
 
-    async def answer(self, search: Search, texts: list[str], client_left: Callable[[], Awaitable[bool]]) -> Answers:
+    async def answer(self, search: Search, texts: list[str], client_left: "asyncio.Future[Any]") -> Answers:
         work = self._checked_work(search, texts)
         lane = self._small if work <= SMALL_WORK else self._large
         if (
@@ -133,9 +141,7 @@ class Batcher:
         answers: Answers = []
         try:
             for piece_texts, piece_work in _pieces(search, texts):
-                if answers and await client_left():
-                    raise HTTPException(408, "The client left before the answer was ready.")
-                answers += await lane.answer(search, piece_texts, piece_work)
+                answers += await lane.answer(search, piece_texts, piece_work, client_left)
             return answers
         except HTTPException as error:  # the model counts lines from the start of the piece
             error.detail = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + len(answers)), error.detail)

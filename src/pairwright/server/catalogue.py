@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from fastapi import HTTPException
 
+from pairwright.config import TaskKind
 from pairwright.errors import PairwrightError
+from pairwright.server.languages import UNDETERMINED, fit
 
 if TYPE_CHECKING:
     from pairwright.model import Model
 
-UNDETERMINED = "und"  # ISO 639's code for a language that is not known
+MAX_CODE_LENGTH = 100  # codes are cached
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Entry:
     """A served model. Its training files and scores stay private."""
 
     name: str
+    task: TaskKind
     source_language: str | None
     target_language: str | None
     arch: str
@@ -43,9 +46,8 @@ class Catalogue:
         for name, model in models.items():
             info = model.info()
             source, target = stated.get(name, (info["source"]["language"], info["target"]["language"]))
-            self.entries.append(
-                Entry(name, source, target, info["arch"], info["parameters"], model.has_attention, info["features"])
-            )
+            facts = info["arch"], info["parameters"], model.has_attention, info["features"]
+            self.entries.append(Entry(name, info["task"]["kind"], source, target, *facts))
 
     def by_name(self, name: str | None) -> Entry:
         if name is None and len(self.entries) == 1:
@@ -58,16 +60,7 @@ class Catalogue:
 
     def by_languages(self, source: str, target: str) -> Entry:
         """The model that fits best; of several for the same languages, the first."""
-        # An unknown language stands for any only on a server with one model, where no other can have been meant.
-        alone = len(self.entries) == 1
-        fits = []
-        for entry in self.entries:
-            source_fit = (
-                1 if source == "auto" or (alone and not entry.source_language) else _fit(source, entry.codes[0])
-            )
-            target_fit = 1 if alone and not entry.target_language else _fit(target, entry.codes[1])
-            fits.append(source_fit * (3 if target == entry.name else target_fit))
-        best = [entry for entry, fit in zip(self.entries, fits, strict=True) if fit == max(fits) > 0]
+        best = self.fitting(source, target)
         if len({entry.codes[0] for entry in best}) == 1:
             return best[0]
         problem = (
@@ -78,11 +71,20 @@ class Catalogue:
         pairs = ", ".join(dict.fromkeys(" to ".join(entry.codes) for entry in self.entries))
         raise HTTPException(400, f"{problem}. Set source and target to one of: {pairs}.")
 
+    def fitting(self, source: str, target: str) -> list[Entry]:
+        fits = []
+        for entry in self.entries:
+            source_fit = 1 if source == "auto" else self._fit(source, entry.source_language, UNDETERMINED)
+            target_fit = 3 if target == entry.name else self._fit(target, entry.target_language, entry.name)
+            fits.append(source_fit * target_fit)
+        best = max(fits)
+        return [entry for entry, own in zip(self.entries, fits, strict=True) if own == best > 0]
 
-def _fit(asked: str, offered: str) -> int:
-    """2 for the same code; 1 where one only adds a region or script, as pt-BR does to pt; else 0."""
-    shorter, longer = sorted((code.lower().replace("_", "-") + "-" for code in (asked, offered)), key=len)
-    return (shorter == longer) + longer.startswith(shorter)
+    def _fit(self, asked: str, offered: str | None, listed_as: str) -> int:
+        if offered:
+            return fit(asked[:MAX_CODE_LENGTH], offered)
+        # An unknown language stands for any only on a server with one model, where no other can have been meant.
+        return 1 if len(self.entries) == 1 or asked.lower() == listed_as.lower() else 0
 
 
 def _stated_languages(statements: Sequence[str], names: list[str]) -> dict[str, tuple[str, str]]:

@@ -1,27 +1,23 @@
 """LibreTranslate's protocol, which many translation tools and plug-ins speak."""
 
-import html
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pairwright.answers import Answer
+from pairwright.answers import Origin
+from pairwright.files.languages import english_name
 from pairwright.server.batcher import Batcher, Search
-from pairwright.server.catalogue import UNDETERMINED, Catalogue
-from pairwright.server.messages import FORMS, JSON, documented, parse, reply, too_much
+from pairwright.server.catalogue import Catalogue
+from pairwright.server.documents import Translated, read_html, read_text
+from pairwright.server.languages import UNDETERMINED, fit, spellings, weblate_spellings
+from pairwright.server.messages import FORMS, JSON, departure, documented, parse, reply, too_much
 from pairwright.server.options import ServeOptions
 
-LINE_BREAKS = re.compile(r"(\r?\n)")
-# Comments, scripts, styles and tags. No branch scans the same text twice, so unclosed markup takes linear time.
-MARKUP = re.compile(
-    r"""(<!--.*?(?:-->|\Z)|<script\b.*?(?:</script>|\Z)|<style\b.*?(?:</style>|\Z)"""
-    r"""|<[a-z/!?](?:"[^"<]*"|'[^'<]*'|[^<>])*+>)""",
-    re.DOTALL | re.IGNORECASE,
-)
+# Weblate accepts a server only if it translates "test" from English to German. That one word needs no model.
+SETTINGS_CHECK = (["test"], "en", "de")
+SETTINGS_CHECK_REPLY = Translated(["Test"], "glossary", ["no model here translates English to German"])
 
 
 class Translate(BaseModel):
@@ -34,13 +30,22 @@ class Translate(BaseModel):
     )
     source: str = Field("auto", description="A code from /languages, or auto where the target settles the model.")
     target: str = Field(description="A code from /languages, or a model's name.")
-    format: Literal["text", "html"] = Field("text", description="With html, only the text between tags changes.")
+    format: Literal["text", "html"] = Field("text", description="With html, the markup is kept.")
     alternatives: int = Field(0, ge=0, description="Most further translations to give.")
     api_key: str | None = Field(None, description="Ignored.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if name == "q" or value not in (None, "")}
 
 
 class Translation(BaseModel):
     translatedText: str | list[str] = Field(description="Shaped like q.")
+    origin: Origin | list[Origin] = Field(description="Where each translation's least sure part comes from.")
+    doubts: list[str] | list[list[str]] = Field(description="For each translation, short reasons to check it.")
     alternatives: list[str] | list[list[str]] = Field([], description="On request. The best is left out.")
     detectedLanguage: dict[str, Any] | list[dict[str, Any]] = Field(
         {}, description="With source auto: the model's source language, at confidence 0 since nothing is detected."
@@ -54,65 +59,54 @@ class Language:
     targets: list[str]
 
 
-class Document:
-    """A text cut into what the model answers, and the line breaks, margins and markup that stay as they are."""
-
-    def __init__(self, text: str, is_html: bool) -> None:
-        self.is_html = is_html
-        self.inputs: list[str] = []
-        kept: list[list[str]] = [[]]  # before each input, and after the last
-        for index, part in enumerate((MARKUP if is_html else LINE_BREAKS).split(text)):
-            content = " ".join(html.unescape(part).split()) if is_html else part.strip()
-            if index % 2 or not content:
-                kept[-1].append(part)
-            else:
-                self.inputs.append(content)
-                kept[-1].append(part[: len(part) - len(part.lstrip())])
-                kept.append([part[len(part.rstrip()) :]])
-        self.kept = ["".join(parts) for parts in kept]
-
-    def versions(self, answers: Iterator[list[Answer]]) -> list[str]:
-        """Whole translations, best first: version k has the kth answer of each input that has so many."""
-        own = [next(answers) for _ in self.inputs]
-        versions = []
-        for rank in range(max(map(len, own), default=1)):
-            outputs = [choices[rank if rank < len(choices) else 0].text for choices in own]
-            if self.is_html:
-                outputs = [html.escape(output, quote=False) for output in outputs]
-            versions.append("".join(kept + output for kept, output in zip(self.kept, [*outputs, ""], strict=True)))
-        return versions
-
-
 def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: ServeOptions) -> None:
+    listed = _languages(catalogue)
+
     @app.post("/translate", response_model=Translation, tags=["LibreTranslate"], **documented(Translate, JSON, *FORMS))
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts."""
         asked = await parse(request, Translate, options.max_body, forms=True)
-        entry = catalogue.by_languages(asked.source, asked.target)
         texts = [asked.q] if isinstance(asked.q, str) else asked.q
-        is_html = asked.format == "html"
+        if (texts, asked.source, asked.target) == SETTINGS_CHECK and not catalogue.fitting("en", "de"):
+            return _reply(asked, [SETTINGS_CHECK_REPLY], "en")
+        entry = catalogue.by_languages(asked.source, asked.target)
         # Counted before the texts are cut up, which holds up every other request while it lasts.
-        parts = len(texts) + "".join(texts).count("<" if is_html else "\n")
+        parts = len(texts) + "".join(texts).count("<" if asked.format == "html" else "\n")
         if parts > options.max_items:
             raise too_much("Lines or tags in the request", parts, options.max_items, "--max-items")
-        documents = [Document(text, is_html) for text in texts]
+        if asked.format == "html":
+            documents = [read_html(text, inline_tags=entry.task == "sentences") for text in texts]
+        else:
+            documents = [read_text(text) for text in texts]
         inputs = [line for document in documents for line in document.inputs]
         search = Search(catalogue.models[entry.name], nbest=asked.alternatives + 1)
-        answers = iter(await batcher.answer(search, inputs, request.is_disconnected))
-        versions = [document.versions(answers) for document in documents]
-        fields: dict[str, list[Any]] = {"translatedText": [best for best, *_ in versions]}
-        if asked.alternatives:
-            fields["alternatives"] = [others for _, *others in versions]
-        if asked.source == "auto":
-            fields["detectedLanguage"] = [{"language": entry.codes[0], "confidence": 0}] * len(texts)
-        return reply({name: values[0] for name, values in fields.items()} if isinstance(asked.q, str) else fields)
+        with departure(request) as client_left:
+            answers = iter(await batcher.answer(search, inputs, client_left))
+        return _reply(asked, [document.translate(answers) for document in documents], entry.codes[0])
 
     @app.get("/languages", tags=["LibreTranslate"])
     async def languages() -> list[Language]:
         """List each language with those it can be translated to."""
-        pairs = dict.fromkeys(entry.codes for entry in catalogue.entries)
-        codes = dict.fromkeys(code for pair in pairs for code in pair)
-        return [Language(code, _name(code), [target for source, target in pairs if source == code]) for code in codes]
+        return listed
+
+    @app.get("/frontend/settings", tags=["LibreTranslate"])
+    async def settings() -> dict[str, Any]:
+        """Give the limit on a text's length and the first model's languages, as apps ask on starting."""
+        source, target = (spellings(code)[0] for code in catalogue.entries[0].codes)
+        names = {language.code: language.name for language in listed}
+        return {
+            "charLimit": options.max_length,
+            "frontendTimeout": 500,  # milliseconds to wait after a key press
+            "apiKeys": False,
+            "keyRequired": False,
+            "suggestions": False,
+            "filesTranslation": False,
+            "supportedFilesFormat": [],
+            "language": {
+                "source": {"code": source, "name": names[source]},
+                "target": {"code": target, "name": names[target]},
+            },
+        }
 
     @app.get("/health", tags=["LibreTranslate"])
     async def health() -> dict[str, str]:
@@ -120,5 +114,29 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
         return {"status": "ok"}
 
 
-def _name(code: str) -> str:
-    return "Undetermined" if code == UNDETERMINED else code
+def _reply(asked: Translate, translations: list[Translated], source: str) -> Response:
+    fields: dict[str, list[Any]] = {
+        "translatedText": [translation.versions[0] for translation in translations],
+        "origin": [translation.origin for translation in translations],
+        "doubts": [translation.doubts for translation in translations],
+    }
+    if asked.alternatives:
+        fields["alternatives"] = [translation.versions[1:] for translation in translations]
+    if asked.source == "auto":
+        fields["detectedLanguage"] = [{"language": source, "confidence": 0}] * len(translations)
+    return reply({name: values[0] for name, values in fields.items()} if isinstance(asked.q, str) else fields)
+
+
+def _languages(catalogue: Catalogue) -> list[Language]:
+    """Clients offer only what is listed, each in its own spelling."""
+    names = {UNDETERMINED: "Undetermined"} | {
+        entry.name: entry.name for entry in catalogue.entries if not entry.target_language
+    }
+    offered = [spelling for entry in catalogue.entries for code in entry.codes for spelling in spellings(code)]
+    for_weblate = [spelling for code in offered if code not in names for spelling in weblate_spellings(code)]
+    languages = []
+    for code in dict.fromkeys(offered + for_weblate):
+        pairs = (entry.codes for entry in catalogue.entries)
+        targets = [spelling for source, target in pairs if fit(code, source) for spelling in spellings(target)]
+        languages.append(Language(code, names.get(code) or english_name(code) or code, list(dict.fromkeys(targets))))
+    return languages

@@ -1,8 +1,10 @@
 """Reading requests and writing replies, with little work for each: a model call can take under a millisecond."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
@@ -12,7 +14,9 @@ from starlette.requests import ClientDisconnect
 
 BODY_SECONDS = 30
 JSON = "application/json"
-FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+MULTIPART = "multipart/form-data"
+FORMS = ("application/x-www-form-urlencoded", MULTIPART)
+MAX_FIELDS = 20
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -50,12 +54,25 @@ def documented(schema: type[BaseModel], *media_types: str) -> dict[str, Any]:
     }
 
 
+@contextmanager
+def departure(request: Request) -> Iterator["asyncio.Future[Any]"]:
+    """A future that is done once the client has left: after a request's body, nothing else can arrive."""
+    watcher = asyncio.ensure_future(request.receive())
+    try:
+        yield watcher
+    finally:
+        watcher.cancel()
+
+
 async def parse(request: Request, schema: type[Schema], max_body: int, *, forms: bool = False) -> Schema:
+    """With `forms`, the fields may also come as a form, in the query string, or some in each."""
     body = await _read_body(request, max_body)
     try:
         # `curl -d '{...}'` labels JSON as a form.
-        if forms and request.headers.get("content-type", "").startswith(FORMS) and not body.startswith(b"{"):
-            return schema.model_validate(await _form_fields(request, body))
+        is_form = request.headers.get("content-type", "").startswith(FORMS) and not body.lstrip().startswith(b"{")
+        if forms and (is_form or not body):
+            query = _urlencoded_fields(request.scope["query_string"])
+            return schema.model_validate(query | await _form_fields(request, body))
         return schema.model_validate_json(body)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
@@ -82,10 +99,29 @@ async def _read_body(request: Request, limit: int) -> bytes:
 
 
 async def _form_fields(request: Request, body: bytes) -> dict[str, Any]:
+    if not request.headers.get("content-type", "").startswith(MULTIPART):
+        return _urlencoded_fields(body)
+
     async def receive() -> dict[str, Any]:
         return {"type": "http.request", "body": body}
 
-    async with Request(request.scope, receive).form(max_files=0, max_fields=20, max_part_size=len(body)) as form:
-        if len(form.getlist("q")) > 1:
-            raise HTTPException(400, "A form can hold one q. Send several texts as a list in JSON.")
-        return dict(form)
+    replayed = Request(request.scope, receive)
+    async with replayed.form(max_files=0, max_fields=MAX_FIELDS, max_part_size=len(body)) as form:
+        return _by_name(form.multi_items())
+
+
+def _urlencoded_fields(encoded: bytes) -> dict[str, Any]:
+    """Starlette would read bytes that are not percent-encoded as Latin-1, and `curl -d` sends them as UTF-8."""
+    try:
+        fields = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The form is not in UTF-8. Encode its fields as UTF-8.") from None
+    except ValueError:
+        raise HTTPException(400, f"The form has over {MAX_FIELDS} fields. Write a & in a text as %26.") from None
+    return _by_name(fields)
+
+
+def _by_name(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    if sum(name == "q" for name, _ in fields) > 1:
+        raise HTTPException(400, "A form can hold one q. Send several texts as a list in JSON.")
+    return dict(fields)
