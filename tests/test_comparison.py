@@ -37,7 +37,22 @@ def test_table_and_report_hold_every_model(compared):
     for entry in compared.entries.values():
         assert f"{entry.info['parameters']:,}" in str(compared)
         assert f"{entry.info['parameters']:,}" in page
-    assert (page.count('class="diagram"'), page.count('class="chart"')) == (3, 3)
+    assert (page.count('"figure diagram"'), page.count('"figure chart"')) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("budget", "epochs"), [({}, [None, 7, 7]), ({"time": "9s"}, [None] * 3), ({"epochs": 2}, [2] * 3)]
+)
+def test_every_budget_gives_each_model_one_network_and_no_memory(compared, tmp_path, monkeypatch, budget, epochs):
+    model, calls = pairwright.load(compared.entries["gru"].folder), []
+    info = model.info()
+    info["training"]["epochs"] = 7.0
+    monkeypatch.setattr(type(model), "info", lambda self: info)
+    monkeypatch.setattr(training, "train", lambda *_, **options: calls.append(options) or model)
+    notes = compare(PAIRS[:100], output=tmp_path, test=PAIRS[-3:], **budget).notes
+    assert [(call["ensemble"], call["memory"], call["time"]) for call in calls] == [(1, False, budget.get("time"))] * 3
+    assert [call["epochs"] for call in calls] == epochs
+    assert "1 network" in notes[0]
 
 
 def test_a_model_without_attention_says_so(compared):
@@ -61,9 +76,11 @@ def test_command_leaves_out_test_pairs_that_were_trained_on(run, tmp_path):
         ({"output": "file"}, "is a file"),
         ({"test": PAIRS[:5]}, "Every pair"),
         ({"test": "missing.tsv"}, "missing.tsv"),
-        ({"test": [("a", "b", "V;PST")]}, "features"),
+        ({"test": [("a", "b", "V;PST")]}, "tags"),
         ({"test_target": "file"}, "needs --test"),
         ({"arch": "gru"}, "every architecture"),
+        ({"memory": True}, "networks alone"),
+        ({"output": "old", "overwrite": True, "test": "old/report.html"}, "where the input"),
         ({"tokenize": "spm"}, "--tokenize"),
         ({"resume": True}, "resume"),
     ],
@@ -74,5 +91,7 @@ def test_mistakes_are_refused_before_any_training(tmp_path, monkeypatch, options
     (tmp_path / "taken" / "attention").mkdir(parents=True)
     (tmp_path / "taken" / "attention" / "notes.txt").touch()
     (tmp_path / "file").touch()
+    (tmp_path / "old").mkdir()
+    write(tmp_path / "old" / "report.html", [("x", "y")])
     with pytest.raises(PairwrightError, match=cause):
         compare(PAIRS, **{"output": "new"} | options)

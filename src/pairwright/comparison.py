@@ -5,17 +5,19 @@ import time
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from pairwright.config import Arch, ReadOptions, TrainOptions, refuse_unknown, take_options
 from pairwright.errors import PairwrightError, needing
+from pairwright.evaluation.answering import best_answers
 from pairwright.evaluation.cases import Cases, PathLike, make_cases, read_cases
+from pairwright.evaluation.evaluate import make_scorer
 from pairwright.evaluation.metrics import canonical, check_tokenizer
-from pairwright.evaluation.results import score_answers
-from pairwright.files import Corpus, Data, open_alike, open_corpus
+from pairwright.evaluation.results import Evaluation
+from pairwright.files import Corpus, Data, Pair, open_alike, open_corpus
+from pairwright.files.writing import write_atomically
+from pairwright.reports.comparison import Comparison, Entry
 from pairwright.reports.pages import comparison_page
-from pairwright.reports.render import write
-from pairwright.reports.results import Comparison, Entry
 from pairwright.storage.folder import claim
 
 if TYPE_CHECKING:
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("pairwright")
 
-ARCHITECTURES: tuple[Arch, ...] = ("lstm", "gru", "attention")
 REPORT = "report.html"
 
 
@@ -48,8 +49,9 @@ def compare(
     """
     folder, reading = Path(output), take_options(ReadOptions, options)
     recipes = _recipes(options)
+    first = recipes["lstm"]
     check_tokenizer(tokenize)
-    _check_folder(folder, overwrite)
+    _check_folder(folder, overwrite, [data, target, dev, dev_target, test, test_target])
     for flag, pairs, targets in (("dev", dev, dev_target), ("test", test, test_target)):
         if pairs is None and targets is not None:
             raise PairwrightError(f"--{flag}-target needs --{flag}, the file of sources that goes with it.")
@@ -59,15 +61,12 @@ def compare(
 
     from pairwright import training
 
-    if (given := test if test is not None else dev) is not None:
-        targets = test_target if test is not None else dev_target
-        cases, notes = _unseen(open_alike(given, targets, corpus, reading), corpus)
+    if test is not None:
+        cases, notes = _unseen(open_alike(test, test_target, corpus, reading), corpus)
+    elif dev is not None:
+        cases, notes = _unseen(open_alike(dev, dev_target, corpus, reading), corpus)
     else:
-        held = training.held_out(data, target, **asdict(reading), seed=recipes["lstm"].seed)
-        if not held:
-            raise PairwrightError(f"{corpus.name} has too few pairs to hold any out. Give others with --test.")
-        cases, notes = make_cases(corpus.name, held, grouping=not corpus.parallel), []
-        notes.append(f"Scores are on {len(cases.items):,} items held out of {corpus.name}, which no model trained on.")
+        cases, notes = _held_out(training.held_out(data, target, **asdict(reading), seed=first.seed), corpus)
     if test is None:
         notes.append("These pairs also guided the training, so a separate test set (--test) may score lower.")
 
@@ -79,7 +78,7 @@ def compare(
         import_module("pairwright.training.run")  # or the first model would pay for importing torch out of its time
 
     entries: dict[str, Entry] = {}
-    epochs = recipes["lstm"].epochs
+    epochs = first.epochs
     for number, (arch, recipe) in enumerate(recipes.items(), 1):
         log.info("Model %d of %d: %s", number, len(recipes), arch)
         keywords = asdict(reading) | asdict(replace(recipe, epochs=epochs))
@@ -89,13 +88,12 @@ def compare(
         run = model.info()["training"]
         if not run["finished"]:
             raise PairwrightError(f"Training of {arch} was stopped, so there is no report. Run again with --overwrite.")
-        if recipe.time is None:  # a length chosen for the first model binds the others
-            epochs = epochs or max(1, round(run["epochs"]))
+        if recipe.time is None and epochs is None:  # the length that was chosen for the first model binds the others
+            epochs = max(1, round(run["epochs"]))
         entries[arch] = _entry(model, folder / arch, cases, tokenize, lowercase)
 
-    budget = recipes["lstm"].time or f"{epochs} epoch{'s' * (epochs != 1)}"
-    comparison = Comparison(entries, [f"Each model had {budget} on {corpus.name}.", *notes], folder / REPORT)
-    write(comparison.report, comparison_page(comparison))
+    comparison = Comparison(entries, [*_terms(replace(first, epochs=epochs), corpus), *notes], folder / REPORT)
+    write_atomically(comparison.report, comparison_page(comparison).encode())
     return comparison
 
 
@@ -103,59 +101,85 @@ def _recipes(options: dict[str, Any]) -> dict[Arch, TrainOptions]:
     """The options of each run, all checked before the first starts."""
     if "arch" in options:
         raise PairwrightError("compare trains every architecture; leave out `arch`.")
+    if options.pop("memory", False):
+        raise PairwrightError("compare scores the networks alone; leave out `memory`.")
     scoring, layers = options.pop("attention", None), options.pop("layers", None)
     shared = take_options(TrainOptions, options)
     refuse_unknown(options)
-    return {
-        arch: replace(
-            shared,
-            arch=arch,
-            attention=scoring if arch == "attention" else None,
-            layers=layers if arch == "lstm" or (arch == "attention" and not shared.preset) else None,
-            tensorboard=shared.tensorboard and str(Path(shared.tensorboard) / arch),
-        )
-        for arch in ARCHITECTURES
+    # Left to itself, training would give a quicker architecture more networks.
+    shared = replace(shared, ensemble=shared.ensemble or 1, memory=False)
+    recipes: dict[Arch, TrainOptions] = {
+        "lstm": replace(shared, arch="lstm", layers=layers),
+        "gru": replace(shared, arch="gru"),
+        "attention": replace(shared, arch="attention", attention=scoring, layers=None if shared.preset else layers),
     }
+    if shared.tensorboard:
+        logs = Path(shared.tensorboard)
+        return {arch: replace(recipe, tensorboard=str(logs / arch)) for arch, recipe in recipes.items()}
+    return recipes
 
 
-def _check_folder(folder: Path, overwrite: bool) -> None:
+def _terms(recipe: TrainOptions, corpus: Corpus) -> list[str]:
+    """What is equal for the three models, and what is not."""
+    if recipe.time:
+        budget, unequal = recipe.time, "sizes and epochs"
+    else:
+        budget, unequal = "1 epoch" if recipe.epochs == 1 else f"{recipe.epochs} epochs", "sizes and training times"
+    networks = "1 network" if recipe.ensemble == 1 else f"{recipe.ensemble} networks"
+    return [
+        f"Each model had {budget}, {networks}, seed {recipe.seed} and the same pairs of {corpus.name}.",
+        f"Their {unequal} may differ. None answered from memory.",
+    ]
+
+
+def _check_folder(folder: Path, overwrite: bool, inputs: list[Data | None]) -> None:
     if folder.exists() and not folder.is_dir():
         raise PairwrightError(f"{folder} is a file. Give -o a folder.")
-    taken = [name for name in (*ARCHITECTURES, REPORT) if (folder / name).exists()]
+    taken = [name for name in (*get_args(Arch), REPORT) if (folder / name).exists()]
+    for name in taken:
+        for path in inputs:
+            if isinstance(path, PathLike) and Path(path).resolve().is_relative_to((folder / name).resolve()):
+                raise PairwrightError(f"compare writes {folder / name}, where the input {path} is. Choose another -o.")
     if taken and not overwrite:
         raise PairwrightError(f"{folder} already holds {', '.join(taken)}. Choose another folder, or add --overwrite.")
+    if (folder / REPORT).is_dir():
+        raise PairwrightError(f"{folder / REPORT} is a folder, so the report cannot go there. Choose another -o.")
 
 
 def _repeatable(data: Any) -> Any:
     return data if data is None or isinstance(data, PathLike) else list(data)
 
 
+def _held_out(pairs: list[Pair], corpus: Corpus) -> tuple[Cases, list[str]]:
+    if not pairs:
+        raise PairwrightError(f"{corpus.name} has too few pairs to hold any out. Give others with --test.")
+    cases = make_cases(corpus.name, pairs, grouping=not corpus.parallel)
+    return cases, [f"Scores are on {len(cases.items):,} items held out of {corpus.name}, which no model trained on."]
+
+
 def _unseen(scored: Corpus, corpus: Corpus) -> tuple[Cases, list[str]]:
     """The cases of `scored` that no pair of the training corpus answers, and the notes that say so."""
-    cases = read_cases(scored)
+    cases = read_cases(scored).items
     owners: dict[tuple[str, str, str], list[int]] = {}
-    for case in cases.items:
+    for number, case in enumerate(cases):
         for reference in case.references:
-            owners.setdefault((canonical(case.source), case.features, canonical(reference)), []).append(case.row)
-    seen = {
-        row for pair in corpus for row in owners.pop((canonical(pair.source), pair.tags, canonical(pair.target)), ())
-    }
-    kept = [case for case in cases.items if case.row not in seen]
+            owners.setdefault((canonical(case.source), case.tags, canonical(reference)), []).append(number)
+    seen: set[int] = set()
+    for pair in corpus:
+        seen.update(owners.pop((canonical(pair.source), pair.tags, canonical(pair.target)), ()))
+    kept = [case for number, case in enumerate(cases) if number not in seen]
     if not kept:
         raise PairwrightError(f"Every pair of {scored.name} is also in {corpus.name}. Score on other pairs.")
     notes = [f"Scores are on {len(kept):,} items of {scored.name}, which no model trained on."]
     if seen:
         notes.append(f"Left out, as they are also in the training data: {len(seen):,}.")
-        cases = Cases(cases.name, kept, len(kept))
-    return cases, notes
+    return Cases(scored.name, kept, len(kept), list(range(len(kept)))), notes
 
 
 def _entry(model: "Model", folder: Path, cases: Cases, tokenize: str | None, lowercase: bool) -> Entry:
-    info, inputs = model.info(), cases.inputs(tagged=True)
-    model.predict(inputs[:1])  # so that starting the engine is not timed
+    best_answers(model, cases.items[:1], beam=None)  # so that starting the engine is not timed
     start = time.perf_counter()
-    answers = [best for best, *_ in model.nbest(inputs, 1, attention=False)]
+    answers = best_answers(model, cases.items, beam=None)
     speed = len(answers) / (time.perf_counter() - start)
-    tokens = info["target"]["tokens"]
-    evaluation = score_answers(cases, answers, target_tokens=tokens, tokenize=tokenize, lowercase=lowercase)
-    return Entry(folder, info, model.history, evaluation, speed)
+    scores = make_scorer(model.info(), cases, tokenize, lowercase).score([answer.text for answer in answers])
+    return Entry(folder, model.info(), model.history, Evaluation(cases, scores, answers), speed)

@@ -12,3 +12,9 @@ def test_another_format_is_refused(run, reverse_folder, tmp_path):
     result = run("attention", reverse_folder, "abcd", "-o", tmp_path / "m.gif")
     assert result.code == 1
     assert ".png or .svg or .html" in result.err
+
+
+def test_a_file_of_the_model_is_never_replaced(run, reverse_folder):
+    before = (reverse_folder / "curve.svg").read_bytes()
+    result = run("attention", reverse_folder, "abcd", "-o", reverse_folder / "curve.svg")
+    assert (result.code, (reverse_folder / "curve.svg").read_bytes()) == (1, before)

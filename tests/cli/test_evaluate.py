@@ -35,7 +35,9 @@ def test_further_references_and_lowercase(run, reverse_folder, reverse_model, pa
     assert json.loads(result.out)["accuracy"] == 100
 
 
-def test_a_report_never_replaces_the_test_set(run, reverse_folder, pairs):
+@pytest.mark.parametrize("name", ["test.tsv", "test.html"])
+def test_a_report_never_replaces_the_test_set(run, reverse_folder, pairs, name):
+    pairs = pairs.rename(pairs.with_name(name))
     before = pairs.read_bytes()
     result = run("evaluate", reverse_folder, pairs, "--report", pairs)
     assert (result.code, result.out, pairs.read_bytes()) == (1, "", before)

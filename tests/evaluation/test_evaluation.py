@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -6,15 +7,26 @@ import pytest
 
 from pairwright.answers import Answer
 from pairwright.errors import PairwrightError
-from pairwright.evaluation.cases import read_cases
-from pairwright.evaluation.results import score_answers
-from pairwright.files import open_corpus
+from pairwright.evaluation.evaluate import evaluate
 
 
-def run_on(data, table, target=None, tokens="char", tokenize=None, lowercase=False, **reading):
-    cases = read_cases(open_corpus(data, target), **reading)
-    answers = [Answer(table.get(case.input, ""), -1.0, 0.5) for case in cases.items]
-    return score_answers(cases, answers, target_tokens=tokens, tokenize=tokenize, lowercase=lowercase)
+class Table:
+    """A model that looks its answers up."""
+
+    def __init__(self, answers, task="words", tags=(), languages=(None, None)):
+        self.answers, self.task, self.tags, self.languages = answers, task, list(tags), languages
+
+    def info(self):
+        source, target = ({"tokens": "char", "language": language} for language in self.languages)
+        return {"task": {"kind": self.task}, "features": self.tags, "source": source, "target": target}
+
+    def nbest(self, texts, n, **options):
+        found = [self.answers.get(text, "") for text in texts]
+        return [[answer if isinstance(answer, Answer) else Answer(answer, -1.0, 0.5)] for answer in found]
+
+
+def run_on(data, table, target=None, task="words", **options):
+    return evaluate(Table(table, task), data, target, **options)
 
 
 @pytest.fixture
@@ -47,7 +59,7 @@ def test_scores_and_signatures_are_those_of_the_sacrebleu_command(lines, texts, 
     sources = [f"source {number}" for number in range(len(outputs))]
     files = [lines(f"ref{number}", content) for number, content in enumerate(references)]
     table = dict(zip(sources, outputs, strict=True))
-    ours = run_on(lines("src", sources), table, files[0], "subword", references=files[1:], **options).as_dict()
+    ours = run_on(lines("src", sources), table, files[0], "sentences", references=files[1:], **options).as_dict()
     command = [sys.executable, "-m", "sacrebleu", *files, "-i", lines("out", outputs), "-m", "bleu", "chrf", "-w", "6"]
     theirs = json.loads(subprocess.run([*command, *flags], capture_output=True, check=True).stdout)
     for key, result in zip(("bleu", "chrf"), theirs, strict=True):
@@ -66,8 +78,11 @@ def test_targets_of_one_source_are_its_references_unless_by_row():
     assert (by_row.items, by_row.grouped, by_row.accuracy) == (3, 0, pytest.approx(100 / 3))
 
 
-def test_features_keep_sources_apart_and_reach_the_model():
-    result = run_on([("go", "went", "V;PST"), ("go", "goes", "V;PRS")], {"go\tV;PST": "went", "go\tV;PRS": "went"})
+def test_tags_keep_sources_apart_and_reach_the_model():
+    model = Table({("go", "V;PST"): "went", ("go", "V;PRS"): "went"}, tags=["V", "PST", "PRS"])
+    with pytest.raises(PairwrightError, match="no tags that the model knows"):
+        evaluate(model, [("go", "went")])
+    result = evaluate(model, [("go", "went", "V;PST"), ("go", "goes", "V;PRS")])
     assert (result.items, result.accuracy) == (2, 50)
 
 
@@ -100,6 +115,71 @@ def test_outputs_to_hold_against_may_follow_the_rows_or_the_distinct_inputs(line
 def test_verdict_knows_that_a_lower_error_rate_is_better():
     pairs = [(f"s{number}", "right") for number in range(20)]
     good, bad = run_on(pairs, dict(pairs)), run_on(pairs, {})
-    assert str(good.against(bad)).count("significantly better") == 3
-    assert str(bad.against(good)).count("significantly worse") == 3
+    assert good.against(bad).table("good", "bad").count("good is significantly better") == 3
+    assert bad.against(good).table("bad", "good").count("good is significantly better") == 3
     assert str(good.against(good)).count("no significant difference") == 3
+
+
+@pytest.mark.parametrize(
+    "row", ["{0}\t{1}", "{1}\t{0}", "{0},{1}", '"{0}";"{1}"', "{0} {1}", '{{"a": "{0}", "b": "{1}"}}']
+)
+def test_a_file_of_pairs_is_refused_as_outputs_and_as_references(lines, row):
+    pairs = [("cat", "K AE T"), ("dog", "D AO G"), ("ox", "AA K S")]
+    file = lines("pairs", [row.format(*pair) for pair in pairs])
+    with pytest.raises(PairwrightError, match="each output alone on its line"):
+        run_on(pairs, {}).against(file)
+    with pytest.raises(PairwrightError, match="each reference alone on its line"):
+        run_on(pairs, {}, references=file)
+
+
+def test_outputs_may_repeat_their_sources():
+    result = run_on([("walk", "will walk"), ("run", "will run"), ("go", "went")], {})
+    for outputs, right in [(["will walk", "will run", "will go"], 2), (["walk", "run.", "goed"], 0)]:
+        assert result.against(outputs).second.scores.right.sum() == right
+
+
+def test_labels_are_scored_by_accuracy_alone():
+    result = run_on([("a long and happy sentence", "very good")], {}, task="labels")
+    assert str(result).startswith("Accuracy")
+    assert list(result.labels) == ["accuracy"]
+
+
+def test_answers_from_memory_are_counted_and_the_others_scored_apart():
+    table = {
+        "a": Answer("x", 0, 1, origin="memory"),
+        "b": Answer("x", 0, 1, origin="glossary"),
+        "c": Answer("x", -1, 0.75),
+        "d": Answer("y", -1, 0.25, doubts=("low confidence",)),
+    }
+    result = run_on([(source, "x") for source in table], table)
+    figures = result.as_dict()
+    assert [figures[key] for key in ("accuracy", "from_memory", "from_glossary", "doubtful")] == [75, 1, 1, 1]
+    assert (figures["others"]["items"], figures["others"]["accuracy"], figures["calibration_error"]) == (2, 50, 0.125)
+    assert re.search(r"From memory +1.*The other items +2.*Exact match +50.00", str(result), re.DOTALL)
+    assert "answered 1 of the items from memory" in str(result.against(Table(table)))
+    assert run_on([("a", "x")], table).as_dict()["others"] is None
+
+
+FORMS = [(f"{stem}{vowel}t", f"ge{stem}{vowel}ten") for stem in "bdfgklmn" for vowel in "aeiou"]
+
+
+def test_swapped_columns_are_refused_though_they_share_an_alphabet_and_the_advice_mends_it(lines):
+    model, file = Table(dict(FORMS)), lines("test.tsv", [f"{form}\t{lemma}" for lemma, form in FORMS])
+    with pytest.raises(PairwrightError, match=r"other way.*--columns 2,1"):
+        evaluate(model, file)
+    assert evaluate(model, file, columns="2,1").accuracy == 100
+
+
+def test_too_few_swapped_pairs_to_be_sure_get_a_warning(caplog):
+    run_on([pair[::-1] for pair in FORMS[:4]], dict(FORMS))
+    assert "seem to run the other way" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{}, {text: text for pair in FORMS for text in pair}, dict(FORMS) | {form: lemma for lemma, form in FORMS}],
+    ids=["knows nothing", "copies", "knows both ways"],
+)
+def test_pairs_the_right_way_round_are_never_refused(table, caplog):
+    assert run_on(FORMS, table).items == len(FORMS)
+    assert "other way" not in caplog.text

@@ -10,7 +10,7 @@ from PIL import Image
 from pairwright.answers import AttentionMap
 from pairwright.errors import PairwrightError
 from pairwright.reports import AttentionPicture, attention_map, fonts
-from pairwright.reports.attention import INK, label
+from pairwright.reports.attention import BRACKET, INK, label, split_words
 
 # Matplotlib warns when it draws an empty box.
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
@@ -37,6 +37,27 @@ def test_png_puts_the_first_output_on_top():
     inked = [(x, y) for y in range(image.height) for x in range(image.width) if image.getpixel((x, y)) == ink]
     row_starts = [min(x for x, y in inked if y == inked[n * len(inked) // 4][1]) for n in (1, 3)]
     assert row_starts[0] > row_starts[1]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "words"),
+    [
+        ([" Ein", " Schnee", "mo", "bil", " f", "ährt", ".", "⟨end⟩"], [range(1, 4), range(4, 6)]),
+        (["V", "PST", " (", "T", "-", "Shirt", ")", " da", "⟨end⟩"], [range(3, 6)]),
+        ([" 我", "喜欢", "狗", "。", "⟨end⟩"], []),
+        ([*"ab cd", "⟨end⟩"], []),
+    ],
+)
+def test_pieces_of_one_word_are_found(tokens, words):
+    assert split_words(tokens) == words
+
+
+def test_pieces_of_one_word_are_joined_by_a_bar():
+    split, whole = picture([" Schnee", "mobil"], [" snow", "mobile"]), picture([" Schnee", " fällt"])
+    bars = ElementTree.fromstring(split.svg()).findall(".//{*}path/{*}title")
+    assert [bar.text for bar in bars] == ["Schneemobil", "snowmobile"]
+    colours = [Image.open(io.BytesIO(it.png())).convert("RGB").getcolors(10**6) for it in (split, whole)]
+    assert [tuple(bytes.fromhex(BRACKET[1:])) in dict(map(reversed, found)) for found in colours] == [True, False]
 
 
 def test_markup_and_mathematics_stay_text():

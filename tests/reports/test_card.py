@@ -21,7 +21,7 @@ INFO = {
     "data": {"name": "a`b\n# <script>.tsv", "pairs": 1200, "trained": 1100, "development": 100},
     "training": {"seconds": 3, "steps": 20, "epochs": 2, "threads": 2, "device": "cpu", "precision": "float32"}
     | {"seed": 1, "finished": False},
-    "development": {"metric": "accuracy", "score": 41.5, "loss": 1.5},
+    "development": {"metric": "accuracy", "score": 100, "items": 12, "loss": 1.5},
 }
 HISTORY = [
     {"step": 10, "epoch": 1.0, "seconds": 1.5, "train_loss": 3.0, "dev_loss": None, "dev_accuracy": None},
@@ -36,8 +36,21 @@ def drawn(svg):
 
 def test_card_states_the_run_and_keeps_the_file_name_in_a_code_span():
     card = model_files(INFO, HISTORY)["README.md"].decode()
-    for fact in ("12,345", "41.50", "1,100 trained on", "stopped early", "`V PST`", "`` a`b # <script>.tsv ``"):
+    for fact in (
+        "12,345",
+        "100.00% exactly right on 12 items",
+        "75.8 to 100.0",
+        "1,100 trained on",
+        "stopped early",
+        "`V PST`",
+        "`` a`b # <script>.tsv ``",
+    ):
         assert fact in card
+
+
+def test_card_says_what_a_memory_gives_away():
+    cards = [model_files(INFO | {"memory": entries}, HISTORY)["README.md"] for entries in (1200, 0)]
+    assert [b"target to anyone" in card for card in cards] == [True, False]
 
 
 def test_curve_is_kept_as_data_and_as_a_picture():

@@ -13,9 +13,12 @@ from pairwright.evaluation.metrics import Tokenize
 
 @dataclass(frozen=True, kw_only=True)
 class SharedOptions(TrainOptions):
-    """The options of training, less the one that the comparison varies."""
+    """The options of training, less those that the comparison sets."""
 
     arch: Arch = field(default="attention", init=False)
+    memory: bool = field(default=False, init=False)
+    ensemble: int | None = None
+    """Networks in each of the three models. Default: 1."""
     time: str | None = None
     """Time for each of the three models, such as 90s or 3m. Default: equal epochs, chosen from the data."""
 
@@ -63,6 +66,6 @@ def compare(
     """
     options = asdict(reading) | asdict(training)
     del options["arch"]
-    sets = {"dev": dev, "dev_target": dev_target, "test": test, "test_target": test_target}
-    options |= sets | {"overwrite": overwrite, "tokenize": tokenize, "lowercase": lowercase}
+    options.update(dev=dev, dev_target=dev_target, test=test, test_target=test_target)
+    options.update(overwrite=overwrite, tokenize=tokenize, lowercase=lowercase)
     print(comparison.compare(data, target, output=output, **options))

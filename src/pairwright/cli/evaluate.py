@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import pairwright
-from pairwright.config import LoadOptions, ReadOptions
+from pairwright.config import LoadOptions, LookupOptions, ReadOptions
 from pairwright.errors import PairwrightError
 from pairwright.evaluation.metrics import Tokenize
 from pairwright.reports import evaluation_report
@@ -30,6 +30,7 @@ def evaluate(
     lowercase: bool = False,
     beam: int | None = None,
     reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
+    lookup: Annotated[LookupOptions, Parameter(name="*")] = LookupOptions(),
     loading: Annotated[LoadOptions, Parameter(name="*")] = LoadOptions(),
 ) -> None:
     """Score a model on pairs it has not seen: BLEU, chrF, exact match and error rate.
@@ -57,14 +58,15 @@ def evaluate(
     lowercase
         Ignore case in every score.
     beam
-        Beam width; 1 is greedy. Default: the model's own.
+        Beam width; 1 is greedy. Default: 5.
     """
     if report:
-        check_output(report, ".html")
+        check_output(report, [".html"], inputs=[data, target, against, lookup.glossary, *references])
     if against and not against.exists():
         raise PairwrightError(f"--against {against} does not exist. Give a model folder or a file of outputs.")
-    first = pairwright.load(model, **asdict(loading))
-    other = pairwright.load(against, **asdict(loading)) if against and against.is_dir() else against
+    options = asdict(loading) | asdict(lookup)
+    first = pairwright.load(model, **options)
+    other = pairwright.load(against, **options) if against and against.is_dir() else against
     result = first.evaluate(
         data,
         target,
@@ -77,8 +79,14 @@ def evaluate(
     )
     contrast = result.against(other, beam=beam, encoding=reading.encoding) if other else None
     if as_json:
-        print(json.dumps(result.as_dict() | ({"against": contrast.as_dict()} if contrast else {}), indent=2))
+        figures = result.as_dict()
+        if contrast:
+            figures["against"] = contrast.as_dict()
+            figures["against_from_memory"] = contrast.second.from_memory
+        print(json.dumps(figures, indent=2))
     else:
-        print(f"{result}\n\nAgainst {against}\n{contrast}" if contrast else result)
+        print(result)
+        if contrast:
+            print(f"\nAgainst {against}\n{contrast.table(str(model), str(against))}")
     if report:
         evaluation_report(contrast or result, report, name=str(model), other_name=str(against))

@@ -14,14 +14,14 @@ from typing import Any, Literal, get_args
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from pairwright.config import TaskKind, TokenKind
 from pairwright.errors import PairwrightError
 
 # sacreBLEU's other tokenisers need extra packages or download a model.
 Tokenize = Literal["13a", "zh", "char", "intl", "none"]
-METRICS = {"bleu": "BLEU", "chrf": "chrF", "accuracy": "Exact match", "error_rate": "Error rate"}
+METRICS = ("bleu", "chrf", "accuracy", "error_rate")
 RESAMPLES = 1000
 SHUFFLES = 2000
-SIGNIFICANCE = 0.05
 
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 # Thai, Lao, Myanmar, Khmer and kana: written without spaces, and not split by the zh tokeniser.
@@ -32,7 +32,7 @@ _BLEU, _CHRF, _RIGHT, _EDITS, _LENGTH, _ITEMS = slice(0, 10), slice(10, 28), 28,
 
 def choose_tokenizer(references: Sequence[Sequence[str]]) -> Tokenize:
     """The BLEU tokeniser that suits the script of the references."""
-    text = "".join(group[0] for group in references)
+    text = canonical("".join(group[0] for group in references))
     han, other = _HAN.subn("", text)[1], _OTHER_UNSPACED.subn("", text)[1]
     if han + other <= 0.2 * sum(map(str.isalpha, text)):
         return "13a"
@@ -59,7 +59,7 @@ def quality(outputs: Sequence[str], references: Sequence[Sequence[str]], sentenc
     from sacrebleu.metrics import BLEU
 
     bleu = BLEU(tokenize=choose_tokenizer(references))
-    return bleu._aggregate_and_compute([_ngram_counts(bleu, *item) for item in items]).score
+    return min(100.0, bleu._aggregate_and_compute([_ngram_counts(bleu, *item) for item in items]).score)
 
 
 def item_chrf(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
@@ -67,15 +67,24 @@ def item_chrf(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> li
     from sacrebleu.metrics import CHRF
 
     chrf = CHRF()
-    return [
-        chrf.sentence_score(canonical(output), [canonical(text) for text in group]).score / 100
-        for output, group in zip(outputs, references, strict=True)
-    ]
+    return [_item_chrf(chrf, _ngram_counts(chrf, *item)) for item in zip(outputs, references, strict=True)]
+
+
+def _item_chrf(chrf: Any, counts: Sequence[float]) -> float:
+    return chrf._compute_score_from_stats(counts).score / 100
 
 
 def _ngram_counts(metric: Any, output: str, references: Sequence[str]) -> list[int]:
     # Item by item, as sacreBLEU's own significance tests count: no padding, and no corpus of n-grams in memory.
-    return metric._extract_corpus_statistics([output], [[reference] for reference in references])[0]
+    return metric._extract_corpus_statistics([canonical(output)], [[canonical(text)] for text in references])[0]
+
+
+def _error_unit(task: TaskKind, target_tokens: TokenKind, spaced: bool) -> str:
+    if task == "labels":
+        return "label"
+    if target_tokens == "symbol":
+        return "symbol"
+    return "word" if task == "sentences" and spaced else "character"
 
 
 class Scorer:
@@ -84,35 +93,51 @@ class Scorer:
     def __init__(
         self,
         references: Sequence[Sequence[str]],
+        task: TaskKind,
+        target_tokens: TokenKind,
         *,
-        target_tokens: str,
         tokenize: str | None = None,
         lowercase: bool = False,
     ) -> None:
         from sacrebleu.metrics import BLEU, CHRF
 
         check_tokenizer(tokenize)
-        self.references, self.lowercase = references, lowercase
+        self.references, self.task, self.lowercase = references, task, lowercase
         suited = choose_tokenizer(references)
-        # A model may spell whole sentences by the character; they are still scored as sentences.
-        wordy = sum(len(group[0].split()) for group in references) > 5 * len(references)
-        self.sentences = target_tokens in ("subword", "word") or (target_tokens == "char" and wordy)
-        spaced = self.sentences and suited == "13a"
-        self.unit = "symbol" if target_tokens == "symbol" else "word" if spaced else "character"
+        self.unit = _error_unit(task, target_tokens, spaced=suited == "13a")
         self.bleu, self.chrf = BLEU(tokenize=tokenize or suited, lowercase=lowercase), CHRF(lowercase=lowercase)
         sizes = {len(group) for group in references}
-        self.bleu.num_refs = self.chrf.num_refs = sizes.pop() if len(sizes) == 1 else -1
+        self.bleu.num_refs = self.chrf.num_refs = sizes.pop() if len(sizes) == 1 else -1  # sacreBLEU's "var"
         self.signatures = {"bleu": str(self.bleu.get_signature()), "chrf": str(self.chrf.get_signature())}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The metrics that suit the task, the main one first, with their names for people."""
+        error_rate = f"{self.unit.capitalize()} error rate"
+        return {
+            "sentences": {"bleu": "BLEU", "chrf": "chrF", "accuracy": "Exact match", "error_rate": error_rate},
+            "words": {"accuracy": "Exact match", "error_rate": error_rate, "chrf": "chrF"},
+            "labels": {"accuracy": "Accuracy"},
+        }[self.task]
+
+    @property
+    def promised(self) -> str:
+        """The metric that confidence predicts."""
+        return "chrf" if self.task == "sentences" else "accuracy"
 
     def units(self, text: str) -> Sequence[str]:
         """What the error rate counts."""
         text = canonical(text, self.lowercase)
+        if self.unit == "label":
+            return [text] if text else []
         return text if self.unit == "character" else text.split()
 
     def closest(self, output: str, references: Sequence[str]) -> tuple[int, str]:
         """The fewest edits from the output to a reference, and that reference."""
         units = self.units(output)
-        return min(((Levenshtein.distance(units, self.units(text)), text) for text in references), key=lambda x: x[0])
+        distances = [Levenshtein.distance(units, self.units(text)) for text in references]
+        edits = min(distances)
+        return edits, references[distances.index(edits)]
 
     def score(self, outputs: Sequence[str]) -> "Scores":
         counts = np.empty((len(outputs), _ITEMS + 1))
@@ -120,7 +145,7 @@ class Scorer:
             edits, reference = self.closest(output, group)
             row[_BLEU], row[_CHRF] = _ngram_counts(self.bleu, output, group), _ngram_counts(self.chrf, output, group)
             row[_RIGHT:] = edits == 0, edits, len(self.units(reference)), 1
-        return Scores(self, counts)
+        return Scores(self, list(outputs), counts)
 
     def values(self, totals: np.ndarray) -> dict[str, float]:
         """Every metric, from counts summed over items."""
@@ -135,9 +160,10 @@ class Scorer:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One system's counts, a row for each item."""
+    """One system's outputs, and a row of counts for each."""
 
     scorer: Scorer
+    outputs: list[str]
     counts: np.ndarray
 
     @property
@@ -149,11 +175,18 @@ class Scores:
         return self.counts[:, _EDITS]
 
     @cached_property
+    def outcomes(self) -> np.ndarray:
+        """What confidence predicts for each item, from 0 to 1: its chrF for sentences, else whether it is right."""
+        if self.scorer.task != "sentences":
+            return self.counts[:, _RIGHT]
+        return np.array([_item_chrf(self.scorer.chrf, counts) for counts in self.counts[:, _CHRF].tolist()])
+
+    @cached_property
     def values(self) -> dict[str, float]:
         return self.scorer.values(self.counts.sum(0))
 
     def subset(self, items: np.ndarray) -> "Scores":
-        return Scores(self.scorer, self.counts[items])
+        return Scores(self.scorer, [self.outputs[item] for item in items], self.counts[items])
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -188,12 +221,3 @@ def wilson_interval(right: int, size: int, z: float = 1.959964) -> tuple[float, 
     middle = (right + z * z / 2) / (size + z * z)
     half = z * (right * (size - right) / size + z * z / 4) ** 0.5 / (size + z * z)
     return max(0.0, 100 * (middle - half)), min(100.0, 100 * (middle + half))
-
-
-def auroc(confidences: Sequence[float], right: np.ndarray) -> float | None:
-    """The chance that a right answer is more confident than a wrong one, ties halved; None without both kinds."""
-    values = np.asarray(confidences)
-    good, bad = values[right], np.sort(values[~right])
-    if not (len(good) and len(bad)):
-        return None
-    return float((np.searchsorted(bad, good, "left") + np.searchsorted(bad, good, "right")).mean() / (2 * len(bad)))

@@ -1,30 +1,37 @@
-"""Score a system on a test set, and hold it against another."""
+"""One system's outputs on a test set, and their scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from pairwright.answers import Answer
 from pairwright.errors import PairwrightError
+from pairwright.evaluation.answering import Answerer, answer_test_set
 from pairwright.evaluation.cases import Cases, PathLike
-from pairwright.evaluation.metrics import METRICS, SIGNIFICANCE, Scorer, Scores, auroc
+from pairwright.evaluation.confidence import auroc, calibration_error
+from pairwright.evaluation.contrast import Contrast
+from pairwright.evaluation.metrics import Scores
+from pairwright.evaluation.tables import text_table
 
-
-@runtime_checkable
-class Predicts(Protocol):
-    def predict(self, texts: list[str], *, beam: int | None) -> list[str]: ...
-
-    def info(self) -> dict[str, Any]: ...
+_LOOKED_UP = ("memory", "glossary")
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One system's outputs on a test set, and their scores."""
+    cases: Cases
+    scores: Scores
+    answers: list[Answer] = field(default_factory=list)
+    """Empty where the outputs came from a file or a list, and not from a model."""
+    files: list[Path] = field(default_factory=list)
+    """Those that were read, which no report may replace."""
 
-    cases: Cases = field(repr=False)
-    outputs: list[str] = field(repr=False)
-    confidences: list[float] | None = field(repr=False)
-    scores: Scores = field(repr=False)
+    @property
+    def outputs(self) -> list[str]:
+        return self.scores.outputs
 
     @property
     def bleu(self) -> float:
@@ -45,6 +52,15 @@ class Evaluation:
         return self.scores.values["error_rate"]
 
     @property
+    def labels(self) -> dict[str, str]:
+        """The metrics that suit the task, the main one first, with their names for people."""
+        return self.scores.scorer.labels
+
+    @property
+    def main_metric(self) -> str:
+        return next(iter(self.labels))
+
+    @property
     def items(self) -> int:
         return len(self.outputs)
 
@@ -54,117 +70,104 @@ class Evaluation:
         return self.cases.rows - self.items
 
     @property
+    def from_memory(self) -> int:
+        return sum(answer.origin == "memory" for answer in self.answers)
+
+    @property
+    def from_glossary(self) -> int:
+        return sum(answer.origin == "glossary" for answer in self.answers)
+
+    @cached_property
+    def others(self) -> Scores | None:
+        """The scores of the items that neither memory nor the glossary answered; None if there are no such items."""
+        looked_up = [number for number, answer in enumerate(self.answers) if answer.origin in _LOOKED_UP]
+        items = np.delete(np.arange(self.items), looked_up)
+        return self.scores.subset(items) if len(items) else None
+
+    @property
+    def doubtful(self) -> int:
+        """Answers with at least one doubt."""
+        return sum(bool(answer.doubts) for answer in self.answers)
+
+    @property
+    def confidences(self) -> np.ndarray:
+        return np.array([answer.confidence for answer in self.answers])
+
+    @property
     def confidence_auroc(self) -> float | None:
         """How well confidence ranks right answers above wrong ones: 0.5 is chance, 1 is perfect."""
-        return None if self.confidences is None else auroc(self.confidences, self.scores.right)
+        return auroc(self.confidences, self.scores.right) if self.answers else None
 
     @property
-    def main_metric(self) -> str:
-        return "bleu" if self.scores.scorer.sentences else "accuracy"
-
-    @property
-    def labels(self) -> dict[str, str]:
-        """The metrics worth showing, by their names for people. BLEU of single words is always 0."""
-        scorer = self.scores.scorer
-        labels = METRICS | {"error_rate": f"{scorer.unit.capitalize()} error rate"}
-        return labels if scorer.sentences else {key: labels[key] for key in ("accuracy", "error_rate", "chrf")}
+    def calibration_error(self) -> float | None:
+        """How far confidence is from what it promises, on average: 0 is perfect."""
+        return calibration_error(self.confidences, self.scores.outcomes) if self.answers else None
 
     def against(
         self,
-        other: "Evaluation | Predicts | PathLike | Sequence[str]",
+        other: "Evaluation | Answerer | PathLike | Sequence[str]",
         *,
         beam: int | None = None,
         encoding: str | None = None,
-    ) -> "Contrast":
+    ) -> Contrast:
         """Test the difference from a model, another evaluation of these items, or a file or list of outputs."""
         if isinstance(other, Evaluation):
-            if other.cases.inputs(tagged=True) != self.cases.inputs(tagged=True):
+            if other._inputs() != self._inputs():
                 raise PairwrightError("The two evaluations have different inputs. Evaluate both on the same data.")
-            outputs = other.outputs
-        elif isinstance(other, Predicts):
-            outputs = other.predict(self.cases.inputs(tagged=bool(other.info()["features"])), beam=beam)
+            outputs, answers, files = other.outputs, other.answers, other.files
+        elif isinstance(other, Answerer):
+            answers, files = answer_test_set(other, self.cases, beam), []
+            outputs = [answer.text for answer in answers]
         else:
-            outputs = self.cases.read_outputs(other, encoding)
+            outputs, answers = self.cases.read_outputs(other, encoding), []
+            files = [Path(other)] if isinstance(other, PathLike) else []
         # Scored afresh, so that both sides have the same references and rules.
-        theirs = Evaluation(self.cases, outputs, None, self.scores.scorer.score(outputs))
+        theirs = Evaluation(self.cases, self.scores.scorer.score(outputs), answers, files)
         return Contrast(self, theirs, self.scores.p_values(theirs.scores))
+
+    def _inputs(self) -> list[tuple[str, str]]:
+        return [(case.source, case.tags) for case in self.cases.items]
 
     def as_dict(self) -> dict[str, Any]:
         return self.scores.values | {
             "error_unit": self.scores.scorer.unit,
             "items": self.items,
             "grouped": self.grouped,
+            "from_memory": self.from_memory,
+            "from_glossary": self.from_glossary,
+            "others": self.others and self.others.values | {"items": len(self.others.outputs)},
+            "doubtful": self.doubtful,
             "confidence_auroc": self.confidence_auroc,
+            "calibration_error": self.calibration_error,
             "signatures": self.scores.scorer.signatures,
         }
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{key}={value:.2f}" for key, value in self.scores.values.items())
+        values = ", ".join(f"{metric}={value:.2f}" for metric, value in self.scores.values.items())
         return f"Evaluation({values}, items={self.items})"
 
     def __str__(self) -> str:
-        signatures = self.scores.scorer.signatures
-        rows = [(label, f"{self.scores.values[k]:.2f}", signatures.get(k, "")) for k, label in self.labels.items()]
-        if (ranking := self.confidence_auroc) is not None:
-            rows.append(("Confidence AUROC", f"{ranking:.3f}", "right above wrong; 0.5 is chance"))
+        rows = self._score_rows(self.scores, self.scores.scorer.signatures)
         grouping = f"{self.grouped:,} of {self.cases.rows:,} rows grouped as further references (see --by-row)"
         rows.append(("Items", f"{self.items:,}", grouping if self.grouped else ""))
+        if self.answers:
+            rows += self._answer_rows()
+        if self.others and (self.from_memory or self.from_glossary):
+            rows += [("", "", ""), ("The other items", f"{len(self.others.outputs):,}", "not looked up")]
+            rows += self._score_rows(self.others, {})
         return text_table(rows, "<><")
 
+    def _score_rows(self, scores: Scores, notes: dict[str, str]) -> list[tuple[str, str, str]]:
+        return [(label, f"{scores.values[key]:.2f}", notes.get(key, "")) for key, label in self.labels.items()]
 
-@dataclass(frozen=True)
-class Contrast:
-    """Two systems on the same items. A p-value is the chance of so large a gap between equally good systems."""
-
-    first: Evaluation
-    second: Evaluation
-    p_values: dict[str, float]
-
-    def difference(self, metric: str) -> float:
-        """The first system's score less the second's."""
-        return self.first.scores.values[metric] - self.second.scores.values[metric]
-
-    def significant(self, metric: str) -> bool:
-        return self.p_values[metric] < SIGNIFICANCE
-
-    def verdict(self, metric: str) -> str:
-        """What can be said of the first system."""
-        if not self.significant(metric):
-            return "no significant difference"
-        return f"significantly {'better' if (self.difference(metric) > 0) != (metric == 'error_rate') else 'worse'}"
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            key: {
-                "score": self.second.scores.values[key],
-                "difference": self.difference(key),
-                "p_value": self.p_values[key],
-                "significant": self.significant(key),
-            }
-            for key in METRICS
-        }
-
-    def __str__(self) -> str:
-        rows = [("", "This", "Other", "Difference", "p", "")]
-        for key, label in self.first.labels.items():
-            ours, theirs = (f"{side.scores.values[key]:.2f}" for side in (self.first, self.second))
-            gap, chance = f"{self.difference(key):+.2f}", f"{self.p_values[key]:.4f}"
-            rows.append((label, ours, theirs, gap, chance, self.verdict(key)))
-        return text_table(rows, "<>>>><")
-
-
-def text_table(rows: Sequence[Sequence[str]], alignments: str) -> str:
-    """Plain columns, each aligned by its `<` or `>`."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    formats = [f"{alignment}{width}" for alignment, width in zip(alignments, widths, strict=True)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
-
-
-def score_answers(
-    cases: Cases, answers: Iterable[Answer], *, target_tokens: str, tokenize: str | None = None, lowercase: bool = False
-) -> Evaluation:
-    """`answers` has one for each case."""
-    references = [case.references for case in cases.items]
-    scorer = Scorer(references, target_tokens=target_tokens, tokenize=tokenize, lowercase=lowercase)
-    outputs, confidences = zip(*((answer.text, answer.confidence) for answer in answers), strict=True)
-    return Evaluation(cases, list(outputs), list(confidences), scorer.score(outputs))
+    def _answer_rows(self) -> list[tuple[str, str, str]]:
+        hint = "sources that the training files held (see --no-memory)" if self.from_memory else ""
+        rows = [("From memory", f"{self.from_memory:,}", hint)]
+        if self.from_glossary:
+            rows.append(("From the glossary", f"{self.from_glossary:,}", ""))
+        rows.append(("With doubts", f"{self.doubtful:,}", ""))
+        if (ranking := self.confidence_auroc) is not None:
+            rows.append(("Confidence AUROC", f"{ranking:.3f}", "right above wrong; 0.5 is chance"))
+        meaning = "gap between confidence and outcome; 0 is perfect"
+        rows.append(("Calibration error", f"{self.calibration_error:.3f}", meaning))
+        return rows

@@ -22,6 +22,7 @@ class Band(NamedTuple):
 
 class Piece(NamedTuple):
     text: str
+    """Empty where the output leaves something out."""
     differs: bool
 
 
@@ -30,6 +31,7 @@ class Difference(NamedTuple):
 
     reference: list[Piece]
     output: list[Piece]
+    separator: str
     edits: int
 
 
@@ -48,26 +50,24 @@ def bands(values: np.ndarray, shares: Sequence[float], form: str) -> list[Band]:
     for cut in np.searchsorted(ranked, np.quantile(ranked, shares), "right"):
         if min(cut - cuts[-1], len(ranked) - cut) >= SMALLEST_BAND:
             cuts.append(cut)
-    return [
-        Band("–".join(dict.fromkeys(format(ranked[n], form) for n in (start, end - 1))), order[start:end])
-        for start, end in pairwise([*cuts, len(ranked)])
-    ]
+    found = []
+    for start, end in pairwise([*cuts, len(ranked)]):
+        low, high = format(ranked[start], form), format(ranked[end - 1], form)
+        found.append(Band(low if low == high else f"{low}–{high}", order[start:end]))
+    return found
 
 
 def difference(scorer: Scorer, output: str, references: Sequence[str]) -> Difference:
     edits, reference = scorer.closest(output, references)
     wanted, given = scorer.units(reference), scorer.units(output)
-    result = Difference([], [], edits)
+    separator = "" if scorer.unit == "character" else " "
+    reference_pieces, output_pieces = [], []
     for step in Levenshtein.opcodes(wanted, given):
-        for pieces, units in (
-            (result.reference, wanted[step.src_start : step.src_end]),
-            (result.output, given[step.dest_start : step.dest_end]),
-        ):
-            if pieces and units and scorer.unit != "character":
-                pieces.append(Piece(" ", False))
-            if units:
-                pieces.append(Piece(units if isinstance(units, str) else " ".join(units), step.tag != "equal"))
-    return result
+        differs = step.tag != "equal"
+        if step.tag != "insert":
+            reference_pieces.append(Piece(separator.join(wanted[step.src_start : step.src_end]), differs))
+        output_pieces.append(Piece(separator.join(given[step.dest_start : step.dest_end]), differs))
+    return Difference(reference_pieces, output_pieces, separator, edits)
 
 
 def worst(evaluation: Evaluation, count: int) -> list[int]:
@@ -82,8 +82,8 @@ def confusions(evaluation: Evaluation) -> Counter[tuple[str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
     for case, output in zip(evaluation.cases.items, evaluation.outputs, strict=True):
         wanted, given = scorer.units(scorer.closest(output, case.references)[1]), scorer.units(output)
-        counts.update(
-            ("" if edit.tag == "insert" else wanted[edit.src_pos], "" if edit.tag == "delete" else given[edit.dest_pos])
-            for edit in Levenshtein.editops(wanted, given)
-        )
+        for edit in Levenshtein.editops(wanted, given):
+            missed = "" if edit.tag == "insert" else wanted[edit.src_pos]
+            written = "" if edit.tag == "delete" else given[edit.dest_pos]
+            counts[missed, written] += 1
     return counts

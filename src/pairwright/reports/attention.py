@@ -1,4 +1,4 @@
-"""The heat map of where a model looked while it wrote an answer."""
+"""The heat map of an answer's attention weights."""
 
 import io
 import logging
@@ -6,12 +6,15 @@ import math
 import os
 import unicodedata
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from typing import Any, Protocol
 
 from pairwright.answers import Answer, AttentionMap
 from pairwright.errors import PairwrightError
+from pairwright.evaluation.metrics import choose_tokenizer
+from pairwright.files.writing import write_atomically
 from pairwright.reports.fonts import find_fonts
-from pairwright.reports.render import check_output, render, visible, write
+from pairwright.reports.render import check_output, render, visible
 
 log = logging.getLogger("pairwright")
 
@@ -19,18 +22,18 @@ SUFFIXES = (".png", ".svg", ".html")
 MAX_CHARACTERS = 5000
 MAX_TOKENS = 400
 CELL = 26
-INK = "#08457e"
+INK, BRACKET = "#08457e", "#d55e00"
 
 
 class Attends(Protocol):
     @property
     def has_attention(self) -> bool: ...
 
-    def nbest(self, texts: list[str], n: int, *, beam: int | None) -> list[list[Answer]]: ...
+    def nbest(self, texts: list[str], n: int, *, beam: int | None, attention: bool) -> list[list[Answer]]: ...
 
 
 def attention_map(model: Attends, text: str, *, beam: int | None = None) -> "AttentionPicture":
-    """Answer `text` (`source` or `source<TAB>features`) and picture the attention. A notebook shows the result."""
+    """Answer `text` (`source` or `source<TAB>tags`) and picture the attention. A notebook shows the result."""
     if not model.has_attention:
         raise PairwrightError(
             "This model has no attention: its decoder sees the source only through one fixed-size state. "
@@ -40,7 +43,7 @@ def attention_map(model: Attends, text: str, *, beam: int | None = None) -> "Att
         raise PairwrightError("The text is empty. Give a word or a sentence to draw the attention for.")
     if len(text) > MAX_CHARACTERS:
         raise PairwrightError(f"The text is over {MAX_CHARACTERS:,} characters, too long to draw. Give one sentence.")
-    answer = model.nbest([text], 1, beam=beam)[0][0]
+    answer = model.nbest([text], 1, beam=beam, attention=True)[0][0]
     grid = answer.attention
     if grid is None or max(len(grid.source), len(grid.target)) > MAX_TOKENS:
         raise PairwrightError(f"The text or its answer is over {MAX_TOKENS} tokens, too long to draw. Give less.")
@@ -57,8 +60,11 @@ class AttentionPicture:
 
     def save(self, path: str | os.PathLike) -> None:
         """Write PNG, SVG or HTML, as the name's ending says."""
-        path = check_output(path, *SUFFIXES)
-        write(path, getattr(self, path.suffix[1:].lower())())
+        path = check_output(path, SUFFIXES)
+        if path.suffix.lower() == ".png":
+            write_atomically(path, self.png())
+        else:
+            write_atomically(path, (self.svg() if path.suffix.lower() == ".svg" else self.html()).encode())
 
     def svg(self) -> str:
         """Labels stay text, drawn with the viewer's fonts."""
@@ -67,7 +73,7 @@ class AttentionPicture:
         note = _font_note(missing, "may show as boxes")
         slanted = _slanted(source)
         reach = 0.72 * max(map(_width, source)) if any(slanted) else 0
-        left, top = 44 + max(map(_width, target)), 50 + round(reach)
+        left, top = 48 + max(map(_width, target)), 54 + round(reach)
         right, bottom = left + CELL * len(source), top + CELL * len(target)
         return render(
             "attention.svg",
@@ -79,8 +85,11 @@ class AttentionPicture:
             slanted=slanted,
             cell=CELL,
             ink=INK,
+            bracket=BRACKET,
+            source_words=split_words(self.attention.source),
+            target_words=split_words(self.attention.target),
             box={"left": left, "top": top, "right": right, "bottom": bottom},
-            width=round(max(right + max(reach, 16), left + 220, 6 * len(note) + 20)),
+            width=round(max(right + max(reach, 16), left + 340, 6 * len(note) + 20)),
             height=bottom + (64 if note else 44),
         )
 
@@ -107,7 +116,7 @@ class AttentionPicture:
         shades = LinearSegmentedColormap.from_list("attention", ["white", INK])
         mesh = axes.pcolormesh(self.attention.weights, cmap=shades, vmin=0, vmax=self._peak())
         axes.invert_yaxis()
-        axes.tick_params(labeltop=True, labelbottom=False, length=0)
+        axes.tick_params(labeltop=True, labelbottom=False, length=0, pad=8)
         axes.set_xticks([n + 0.5 for n in range(columns)], source, **literal)
         for text, slanted in zip(axes.get_xticklabels(), _slanted(source), strict=True):
             if slanted:
@@ -117,6 +126,15 @@ class AttentionPicture:
         axes.set_xlabel("Source", color="#666")
         axes.set_ylabel("Output", color="#666")
         axes.spines[:].set_color("#bbb")
+        bracket: dict[str, Any] = {"color": BRACKET, "linewidth": 2, "clip_on": False, "scalex": False, "scaley": False}
+        source_words, target_words = split_words(self.attention.source), split_words(self.attention.target)
+        for word in source_words:
+            axes.plot([word.start + 0.2, word.stop - 0.2], [-0.17, -0.17], **bracket)
+        for word in target_words:
+            axes.plot([-0.17, -0.17], [word.start + 0.2, word.stop - 0.2], **bracket)
+        if source_words or target_words:
+            axes.plot([6.5, 7.3], [rows + 0.8, rows + 0.8], **bracket)
+            axes.text(7.6, rows + 0.8, "pieces of one word", color="#666", fontsize=8, va="center")
         key = axes.inset_axes((0, rows + 0.6, 5.5, 0.35), transform=axes.transData)
         figure.colorbar(mesh, cax=key, orientation="horizontal", ticks=[0, self._peak()], format="%g")
         key.set_xlabel("Share of attention", color="#666", labelpad=-8, fontsize=8)
@@ -145,6 +163,21 @@ def label(token: str) -> str:
     return text if len(text) <= 30 else text[:29] + "…"
 
 
+def split_words(tokens: list[str]) -> list[range]:
+    """The positions of each word that is cut into several pieces. A piece that starts a word begins with a space."""
+    words = []
+    starts = [position for position, token in enumerate(tokens) if token.startswith(" ")]
+    for start, stop in pairwise([*starts, len(tokens)]):
+        pieces = takewhile(lambda position: not tokens[position].startswith("⟨"), range(start, stop))  # to ⟨end⟩
+        # Punctuation at either end is no part of the word.
+        spelt = [position for position in pieces if any(unicodedata.category(c)[0] in "LMN" for c in tokens[position])]
+        spaced = choose_tokenizer([["".join(tokens[position] for position in spelt)]]) == "13a"
+        if len(spelt) > 1 and spaced:
+            words.append(range(spelt[0], spelt[-1] + 1))
+    # Where tokens are characters, a space is a token of its own and shows the words already.
+    return words if any(len(tokens[start]) > 1 for start in starts) else []
+
+
 def _code_point(character: str) -> str:
     return f"U+{ord(character):04X}"
 
@@ -156,7 +189,7 @@ def _width(text: str) -> int:
 
 
 def _slanted(labels: list[str]) -> list[bool]:
-    """Which column labels lean. The last, an end mark, has room to lean alone beside upright letters."""
+    """Which column labels lean. The last, the end token, has room to lean alone beside upright letters."""
     crowded = any(_width(text) > CELL for text in labels[:-1])
     return [crowded or _width(text) > CELL for text in labels]
 

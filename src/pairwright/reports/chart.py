@@ -8,7 +8,7 @@ from pairwright.reports.render import render
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73")
-LEFT, RIGHT, TOP, BOTTOM = 56, 500, 36, 270
+LEFT, RIGHT, TOP, BOTTOM = 56, 508, 36, 270
 
 
 class Series(NamedTuple):

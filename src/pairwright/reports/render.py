@@ -1,14 +1,20 @@
-"""Fill templates and write the results."""
+"""Fill templates, and check where the result is to go."""
 
 import os
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwright.errors import PairwrightError
+from pairwright.files.writing import check_writable
+from pairwright.storage.folder import holds_model
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+CURVE = "curve.svg"
+"""The one file of a model that is named as a picture or a page is."""
 
 # XML forbids these even when escaped, and no font draws them.
 _VISIBLE = {code: 0x2400 + code for code in range(32) if code not in (9, 10)} | dict.fromkeys(
@@ -39,18 +45,18 @@ def render(template: str, /, **values: Any) -> str:
     return visible(_environment().get_template(template).render(values))
 
 
-def check_output(path: str | os.PathLike, *suffixes: str) -> Path:
-    """Refuse, before the work is done, a name that cannot be written or that looks like a file of data."""
+def check_output(path: str | os.PathLike, suffixes: Sequence[str], inputs: Iterable[Path | None] = ()) -> Path:
+    """Refuse, before the work is done, a name that cannot be written, or whose file must not be replaced."""
     path = Path(path)
     if path.suffix.lower() not in suffixes:
         raise PairwrightError(f"Cannot write {path}: give a name that ends in {' or '.join(suffixes)}.")
     if not path.parent.is_dir():
         raise PairwrightError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if path.is_dir():
+        raise PairwrightError(f"Cannot write {path}: it is a folder. Choose another name.")
+    if path.name.lower() == CURVE and holds_model(path.parent):
+        raise PairwrightError(f"Cannot write {path}: it is a file of the model. Choose another name.")
+    if path.exists() and any(read and read.exists() and path.samefile(read) for read in inputs):
+        raise PairwrightError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+    check_writable(path.parent)
     return path
-
-
-def write(path: Path, content: str | bytes) -> None:
-    try:
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    except OSError as error:
-        raise PairwrightError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error

@@ -60,7 +60,7 @@ def tune(
     sentences = stored.vocabulary.sentences
     cases = make_cases("", development, grouping=True).items
     random.Random(0).shuffle(cases)
-    inputs = [(case.source, case.features) for case in cases]
+    inputs = [(case.source, case.tags) for case in cases]
 
     def load(length_penalty: float, full_precision: bool = False) -> Model:
         options = LoadOptions(threads=threads, full_precision=full_precision)

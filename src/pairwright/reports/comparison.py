@@ -6,7 +6,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from pairwright.evaluation.results import Contrast, Evaluation, text_table
+from pairwright.evaluation.contrast import Contrast
+from pairwright.evaluation.results import Evaluation
+from pairwright.evaluation.tables import text_table
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Comparison:
     entries: dict[str, Entry]
     """By architecture."""
     notes: list[str]
-    """The budget, and which pairs the scores are on."""
+    """What was equal for the models, and which pairs the scores are on."""
     report: Path
 
     @cached_property
@@ -60,4 +62,10 @@ class Comparison:
         labels = next(iter(columns.values()))
         rows = [["", *columns], *([label, *(column[label] for column in columns.values())] for label in labels)]
         table = text_table(rows, "<" + ">" * len(columns))
+        verdicts = []
+        for names, contrast in self.contrasts.items():
+            metric = contrast.first.main_metric
+            chance = f"p = {contrast.p_values[metric]:.4f}"
+            verdicts.append([" against ".join(names), chance, contrast.verdict(metric, *names)])
+        table += "\n\n" + text_table(verdicts, "<<<")
         return "\n".join([table, "", *self.notes, "Ranges are 95% confidence intervals.", f"Report: {self.report}"])

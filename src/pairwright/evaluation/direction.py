@@ -1,0 +1,82 @@
+"""Notice a test set whose sources and targets are swapped, by asking the model for a sample in both directions."""
+
+import logging
+import math
+import random
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rapidfuzz.distance import Indel
+
+from pairwright.errors import PairwrightError
+from pairwright.evaluation.answering import Answerer, best_answers
+from pairwright.evaluation.cases import Case
+from pairwright.evaluation.metrics import canonical
+from pairwright.files import Corpus
+
+log = logging.getLogger("pairwright")
+_SAMPLE, _LONGEST_TEXT = 100, 500
+_LEAST_GAIN = 0.3  # weak models gain this much on many items the right way round, and on 1 in 100 the wrong way
+_CERTAIN = 1e-4
+
+
+def check_direction(model: Answerer, corpus: Corpus, cases: Sequence[Case], columns: str | None) -> None:
+    """Refuse pairs that surely run the other way from the model's, and warn where they are too few to be sure."""
+    info = model.info()
+    languages = (info["source"]["language"], info["target"]["language"])
+    advice = _advice(corpus, columns)
+    refusal = PairwrightError(f"The pairs of {corpus.name} run the other way from the model's. {advice}.")
+    if all(languages) and corpus.languages != languages and corpus.languages[::-1] == languages:
+        raise refusal
+
+    usable = [case for case in cases if all(0 < len(text) <= _LONGEST_TEXT for text in (case.source, *case.references))]
+    sample = random.Random(0).sample(usable, min(_SAMPLE, len(usable)))
+    swapped = [case._replace(source=case.references[0], references=[case.source]) for case in sample]
+    with _without_notices():
+        forward, backward = _solved(model, sample), _solved(model, swapped)
+    only_forward, only_backward = len(forward - backward), len(backward - forward)
+    if len(backward) > 4 * len(forward) and _sign_test(only_backward, only_forward) < _CERTAIN:
+        raise refusal
+    if not forward and len(backward) > len(sample) / 2:
+        log.warning(f"The pairs of {corpus.name} seem to run the other way from the model's. {advice}, if they do.")
+
+
+def _solved(model: Answerer, cases: Sequence[Case]) -> set[int]:
+    """The cases whose answer covers much of the way from the source to the reference. A copy covers none of it."""
+    solved = set()
+    for number, (case, answer) in enumerate(zip(cases, best_answers(model, cases, beam=1), strict=True)):
+        source, output, reference = map(canonical, (case.source, answer.text, case.references[0]))
+        before, after = (Indel.normalized_distance(text, reference) for text in (source, output))
+        if after < (1 - _LEAST_GAIN) * before:
+            solved.add(number)
+    return solved
+
+
+def _sign_test(wins: int, losses: int) -> float:
+    """The chance of so few losses from a fair coin."""
+    tosses = wins + losses
+    return sum(math.comb(tosses, count) for count in range(losses + 1)) / 2**tosses
+
+
+def _advice(corpus: Corpus, columns: str | None) -> str:
+    if corpus.parallel:
+        return "Swap the two files"
+    if columns:
+        return f"Swap the columns with --columns {','.join(reversed(columns.split(',')))}"
+    return "Put the model's source first, or name its column first, as in --columns 2,1"
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """What a model says of a trial run, such as that it met unknown characters, would mislead."""
+    this_thread = threading.get_ident()
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != this_thread
+
+    log.addFilter(from_elsewhere)
+    try:
+        yield
+    finally:
+        log.removeFilter(from_elsewhere)
