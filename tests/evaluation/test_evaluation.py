@@ -170,6 +170,14 @@ def test_swapped_columns_are_refused_though_they_share_an_alphabet_and_the_advic
     assert evaluate(model, file, columns="2,1").accuracy == 100
 
 
+def test_files_that_name_the_languages_in_the_other_order_are_refused(lines):
+    german, english = lines("test.de", ["Hund"]), lines("test.en", ["dog"])
+    model = Table({"Hund": "dog"}, languages=("de-AT", "en"))
+    with pytest.raises(PairwrightError, match="Swap the two files"):
+        evaluate(model, english, german)
+    assert evaluate(model, german, english).accuracy == 100
+
+
 def test_too_few_swapped_pairs_to_be_sure_get_a_warning(caplog):
     run_on([pair[::-1] for pair in FORMS[:4]], dict(FORMS))
     assert "seem to run the other way" in caplog.text

@@ -14,6 +14,7 @@ from pairwright.evaluation.answering import Answerer, best_answers
 from pairwright.evaluation.cases import Case
 from pairwright.evaluation.metrics import canonical
 from pairwright.files import Corpus
+from pairwright.files.languages import written_form
 
 log = logging.getLogger("pairwright")
 _SAMPLE, _LONGEST_TEXT = 100, 500
@@ -24,10 +25,9 @@ _CERTAIN = 1e-4
 def check_direction(model: Answerer, corpus: Corpus, cases: Sequence[Case], columns: str | None) -> None:
     """Refuse pairs that surely run the other way from the model's, and warn where they are too few to be sure."""
     info = model.info()
-    languages = (info["source"]["language"], info["target"]["language"])
     advice = _advice(corpus, columns)
     refusal = PairwrightError(f"The pairs of {corpus.name} run the other way from the model's. {advice}.")
-    if all(languages) and corpus.languages != languages and corpus.languages[::-1] == languages:
+    if _reversed(corpus.languages, (info["source"]["language"], info["target"]["language"])):
         raise refusal
 
     usable = [case for case in cases if all(0 < len(text) <= _LONGEST_TEXT for text in (case.source, *case.references))]
@@ -40,6 +40,12 @@ def check_direction(model: Answerer, corpus: Corpus, cases: Sequence[Case], colu
         raise refusal
     if not forward and len(backward) > len(sample) / 2:
         log.warning(f"The pairs of {corpus.name} seem to run the other way from the model's. {advice}, if they do.")
+
+
+def _reversed(of_file: Sequence[str | None], of_model: Sequence[str | None]) -> bool:
+    """Whether two pairs of languages are all known, and are the same in opposite order."""
+    ours, theirs = ([written_form(tag) for tag in tags if tag] for tags in (of_file, of_model))
+    return len(set(ours)) == 2 and ours[::-1] == theirs
 
 
 def _solved(model: Answerer, cases: Sequence[Case]) -> set[int]:
