@@ -17,12 +17,13 @@ from pairwright.model import Model
 from pairwright.nn import AdditiveAttention, AttentionDecoder, AttentionEncoder, Seq2Seq, noise
 from pairwright.storage.folder import CHECKPOINT
 from pairwright.training.batches import Shard
-from pairwright.training.cluster import Cluster, Workers
+from pairwright.training.cluster import Cluster
 from pairwright.training.dataset import Dataset
 from pairwright.training.gpu_learner import DeviceDataset, GpuLearner
 from pairwright.training.learner import Learner
 from pairwright.training.recipe import Recipe
 from pairwright.training.trainer import Trainer
+from pairwright.training.workers import Workers
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
@@ -73,7 +74,7 @@ def test_replayed_steps_are_the_cpus_steps(random_network):
     on_cpu = Learner(random_network.members[0], RECIPE, torch.float32, Cluster(torch.device("cpu")))
     assert take_steps(on_gpu)[1:] == pytest.approx(take_steps(on_cpu)[:-1], rel=1e-3)
     for vector, tolerance in [("weights", 2e-3), ("average", 2e-3), ("mean", 1e-4)]:
-        assert_close(getattr(on_gpu, vector).cpu(), getattr(on_cpu, vector), atol=tolerance, rtol=0)
+        assert_close(getattr(on_gpu.optimiser, vector).cpu(), getattr(on_cpu.optimiser, vector), atol=tolerance, rtol=0)
 
 
 @pytest.mark.parametrize("teacher_forcing", [1, 0.5])

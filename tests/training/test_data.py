@@ -97,7 +97,7 @@ def test_the_copies_of_a_frequent_pair_are_spread_over_the_steps_of_an_epoch():
     data = prepared([(str(number), str(number)[::-1]) for number in range(10_000, 10_300)] * 9 + [("1", "2")] * 900)
     stream = Stream(data, Recipe(seed=1, seconds=None, epochs=1, batch_tokens=200, learning_rate=1, dropout=0), 0)
     steps = []
-    while stream.epoch == 0:
+    while stream.epochs_done < 1:
         steps.append(stream.next_step()[0].rows)
     assert sum(map(len, steps)) == 3600
     assert sum((rows >= 2700).any() for rows in steps) >= 6

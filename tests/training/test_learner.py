@@ -16,10 +16,11 @@ import pairwright
 from pairwright.config import PAD
 from pairwright.training import muon
 from pairwright.training.batches import Shard
-from pairwright.training.cluster import Cluster, start_workers
+from pairwright.training.cluster import Cluster
 from pairwright.training.dataset import Dataset
 from pairwright.training.learner import Learner
 from pairwright.training.recipe import Recipe
+from pairwright.training.workers import start_workers
 
 RECIPE = Recipe(
     seed=1, seconds=None, epochs=1, shards=3, learning_rate=0.01, weight_decay=0.1, dropout=0, smoothing=0.1
@@ -48,9 +49,12 @@ def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
     expected = dict(network.named_parameters())
-    assert_close(learner.views(learner.weights), expected, atol=2e-3, rtol=0)
+    assert_close(learner.optimiser.views(learner.optimiser.weights), expected, atol=2e-3, rtol=0)
     assert_close(
-        learner.views(learner.mean), {k: optimiser.state[p]["exp_avg"] for k, p in expected.items()}, atol=1e-4, rtol=0
+        learner.optimiser.views(learner.optimiser.mean),
+        {k: optimiser.state[p]["exp_avg"] for k, p in expected.items()},
+        atol=1e-4,
+        rtol=0,
     )
 
 
@@ -78,11 +82,11 @@ def test_muon_steps_are_torchs_muon_on_the_matrices_and_adamw_on_the_rest(random
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
             for optimiser in optimisers:
                 optimiser.step()
-    ours = learner.views(learner.weights)
+    ours = learner.optimiser.views(learner.optimiser.weights)
     for name in matrices:  # torch iterates in bfloat16
         assert (ours[name] - expected[name]).norm() < 0.05 * (first[name] - expected[name]).norm()
     assert_close(ours, expected, atol=5e-3, rtol=0)
-    assert_close(learner.average, learner.weights)
+    assert_close(learner.optimiser.average, learner.optimiser.weights)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -103,11 +107,11 @@ def test_the_gradient_in_bfloat16_is_close(random_network, variant):
     with start_workers(2, 2) as workers:
         learner.find_gradient(SHARDS, 0, workers)
     expected = torch.autograd.grad(
-        plain_loss(network), [dict(network.named_parameters())[k] for k in learner.parameters]
+        plain_loss(network), [dict(network.named_parameters())[k] for k in learner.optimiser.names]
     )
     expected = torch.cat([part.flatten() for part in expected])
     tolerance = 0.16 if variant.feed_forward else 0.08  # rounding switches some ReLUs on or off
-    assert (learner.gradient - expected).norm() < tolerance * expected.norm()
+    assert (learner.optimiser.gradient - expected).norm() < tolerance * expected.norm()
 
 
 def torchrun(*arguments):
@@ -127,16 +131,18 @@ def test_two_processes_give_the_gradient_of_one_on_the_joined_batch(tmp_path):
         import runpy, torch
         from pairwright.config import Architecture
         from pairwright.nn.build import build
-        from pairwright.training.cluster import Workers, join_cluster
+        from pairwright.training.cluster import join_cluster
+        from pairwright.training.launch import read_launch
+        from pairwright.training.workers import Workers
         from pairwright.training.learner import Learner
 
         test = runpy.run_path({__file__!r})
         shape = Architecture(arch="attention", classic=False, source_size=20, target_size=20, embedding=8, hidden=8)
-        with join_cluster(torch.device("cpu")) as cluster:
+        with join_cluster(torch.device("cpu"), read_launch()) as cluster:
             learner = Learner(build(shape).members[0], test["RECIPE"], torch.float32, cluster)
             learner.find_gradient(test["SHARDS"], 0, Workers())
-        expected = torch.autograd.grad(test["plain_loss"](learner.network), list(learner.parameters.values()))
-        torch.testing.assert_close(learner.gradient, torch.cat([part.flatten() for part in expected]))
+        expected = torch.autograd.grad(test["plain_loss"](learner.network), learner.optimiser.parameters)
+        torch.testing.assert_close(learner.optimiser.gradient, torch.cat([part.flatten() for part in expected]))
         print(f"agreed{{cluster.rank}}of{{cluster.size}}")
     """
     (tmp_path / "script.py").write_text(textwrap.dedent(script))

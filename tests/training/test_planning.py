@@ -1,22 +1,30 @@
 """What the plan follows from: the data, the budget and the machine."""
 
 import random
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from pairwright.config import TrainOptions
 from pairwright.files import open_corpus
-from pairwright.training.costs import Machine
+from pairwright.training.costs import Machine, inner_weights
+from pairwright.training.dataset import Dataset
 from pairwright.training.planning import plan
 from pairwright.training.preparation import choose_vocabulary, prepare
+from pairwright.training.rules import subword_merges
 from pairwright.training.survey import take_survey
 
 CPU, GPU = Machine(2, 1, bfloat16=True), Machine(8, 1, bfloat16=True, gpu=True)
 
 
-def planner(pairs):
+def prepared(pairs):
     found = take_survey(open_corpus(pairs), 1, hold_out=True)
-    data = prepare(found, None, choose_vocabulary(found, TrainOptions(), None), TrainOptions(), None, fine_tuning=False)
+    return prepare(found, None, choose_vocabulary(found, TrainOptions(), None), TrainOptions(), None, fine_tuning=False)
+
+
+def planner(pairs):
+    data = prepared(pairs)
     return lambda machine, base=None, custom=False, **options: plan(
         data, TrainOptions(**options), machine, base, custom=custom
     )
@@ -33,18 +41,64 @@ def planned():
 
 
 @pytest.fixture(scope="module")
-def sentences():
-    draw, known = random.Random(0), words(20_000, 6)
-    lines = [" ".join(draw.choices(known, k=4)) for _ in range(22_000)]
-    return [(line, line[::-1]) for line in lines]
+def any_data():
+    """Stands for a corpus of any size, since a plan needs only its figures."""
+    small = {"words": [(word, word.upper()) for word in words(50)]}
+    small["sentences"] = [(" ".join(words(9, size)), " ".join(words(8, size))) for size in range(4, 30)]
+    samples = {kind: prepared(pairs) for kind, pairs in small.items()}
+
+    def scaled(kind, pairs):
+        lengths = np.broadcast_to(np.int32([11, 12]), (pairs, 2))
+        return replace(samples[kind], dataset=Dataset(np.zeros(0), lengths), real_pairs=pairs)
+
+    return scaled
 
 
-def test_more_time_buys_a_larger_network_then_more_of_them(planned):
-    (short, hurried), (middle, patient), (long, _) = (planned(CPU, time=time) for time in ("10s", "80s", "1h"))
-    assert (short.hidden, short.feed_forward, short.members) == (128, False, 1)
-    assert (middle.hidden, middle.feed_forward, middle.members) == (192, True, 1)
-    assert (long.hidden, long.members) == (192, 4)
-    assert hurried.dropout < patient.dropout
+@pytest.mark.parametrize("kind", ["words", "sentences"])
+@pytest.mark.parametrize("machine", [CPU, Machine(1, 1, bfloat16=False), Machine(8, 2, bfloat16=False), GPU])
+def test_more_time_buys_a_larger_network_then_more_of_them(any_data, kind, machine):
+    for pairs in (30, 900, 25_000, 200_000):
+        data, times = any_data(kind, pairs), ("2s", "20s", "3m", "30m", "30h")
+        shapes, recipes = zip(*(plan(data, TrainOptions(time=time), machine, None) for time in times), strict=True)
+        sizes = [(inner_weights(shape), shape.members) for shape in shapes]
+        assert sizes == sorted(sizes)
+        assert sizes[-1][1] > 1
+        for recipe in recipes:
+            assert 0 <= recipe.dropout <= 0.5
+            assert recipe.shards % machine.processes == 0 < recipe.batch_tokens // recipe.shards
+            assert recipe.shards <= machine.threads * machine.processes
+
+
+@pytest.mark.parametrize("kind", ["words", "sentences"])
+def test_more_pairs_earn_a_larger_network_that_forgets_more_slowly(any_data, kind):
+    plans = [plan(any_data(kind, 4**power), TrainOptions(epochs=50), CPU, None) for power in range(2, 11)]
+    sizes, decays = zip(*((inner_weights(shape), recipe.weight_decay) for shape, recipe in plans), strict=True)
+    assert list(sizes) == sorted(sizes)
+    assert sizes[0] < sizes[-1] / 10
+    assert decays[0] > decays[-1]
+
+
+@pytest.mark.parametrize("kind", ["words", "sentences"])
+def test_dropout_starts_late_grows_with_the_passes_and_levels_off(any_data, kind):
+    data, passes = any_data(kind, 3000), (1, 2, 4, 8, 16, 100, 1000)
+    dropouts = [plan(data, TrainOptions(epochs=epochs), CPU, None)[1].dropout for epochs in passes]
+    assert dropouts == sorted(dropouts)
+    assert 0 == dropouts[1] < dropouts[3] < dropouts[-2] == dropouts[-1]
+
+
+def test_a_deep_network_on_sentences_drops_no_more_than_is_asked(any_data):
+    data = any_data("sentences", 30_000)
+    shape, recipe = plan(data, TrainOptions(time="1h"), CPU, None)
+    assert (shape.encoder_layers > 1, recipe.optimiser, recipe.context_dropout > 0) == (True, "muon", True)
+    assert plan(data, TrainOptions(time="1h", dropout=0), CPU, None)[1].context_dropout == 0
+
+
+def test_subwords_grow_smoothly_with_the_text_and_the_time():
+    steps = 1.1 ** np.arange(120)
+    table = np.array([[subword_merges(int(1000 * text), seconds) for seconds in steps] for text in steps])
+    for growth in (table[1:] / table[:-1], table[:, 1:] / table[:, :-1]):
+        assert 1 <= growth.min() < growth.max() < 1.12
+    assert subword_merges(10**6, None) == subword_merges(10**6, 60) < subword_merges(10**6, 900)
 
 
 def test_a_gpu_gets_a_larger_network_and_larger_batches_of_few_shapes(planned):
@@ -56,7 +110,8 @@ def test_a_gpu_gets_a_larger_network_and_larger_batches_of_few_shapes(planned):
 
 def test_muon_is_for_a_cpu_with_large_batches_and_new_weights(planned):
     shape, recipe = planned(CPU)
-    assert (recipe.optimiser, recipe.batch_tokens >= 8 * shape.hidden) == ("muon", True)
+    assert recipe.optimiser == "muon"
+    assert recipe.batch_tokens > planned(CPU, custom=True)[1].batch_tokens
     others = [planned(GPU), planned(CPU, batch_tokens=300), planned(CPU, base=shape), planned(CPU, preset="classic")]
     others += [
         planned(CPU, arch="lstm"),
@@ -66,9 +121,9 @@ def test_muon_is_for_a_cpu_with_large_batches_and_new_weights(planned):
     assert {recipe.optimiser for _, recipe in others} == {"adamw"}
 
 
-def test_a_small_lexicon_gets_up_to_eight_networks_and_hidden_letters_unless_it_copies():
+def test_a_small_lexicon_gets_several_networks_and_hidden_letters_unless_it_copies():
     shape, recipe = planner([(word, word.upper()) for word in words(3000)])(CPU, time="1h")
-    assert (shape.members, recipe.hidden_shares[0] > 0, recipe.hidden_shares[1]) == (8, True, 0)
+    assert (shape.members > 2, recipe.hidden_shares[0] > 0, recipe.hidden_shares[1]) == (True, True, 0)
     assert planner([(word, word + "ed") for word in words(3000)])(CPU, time="1h")[1].hidden_shares == (0, 0)
 
 
@@ -79,22 +134,6 @@ def test_paradigms_get_a_longer_run_with_less_noise():
     assert whole.epochs > 1.5 * scattered.epochs
     assert whole.dropout < scattered.dropout
     assert 0 < whole.synthetic < scattered.synthetic / 2
-
-
-def test_a_long_run_on_sentences_gets_a_deeper_network_and_more_subwords(sentences):
-    planned = planner(sentences)
-    (short, hurried), (long, patient) = (planned(CPU, time=time) for time in ("1m", "15m"))
-    assert (short.encoder_layers, hurried.optimiser, hurried.context_dropout) == (1, "adamw", 0)
-    assert (long.encoder_layers, patient.optimiser, patient.context_dropout > 0) == (2, "muon", True)
-    assert planned(CPU, time="15m", dropout=0)[1].context_dropout == 0
-    found = take_survey(open_corpus(sentences), 1, hold_out=True)
-    few, many = (choose_vocabulary(found, TrainOptions(time=time), None).target_size for time in ("1m", "15m"))
-    assert many > 1.5 * few
-
-
-def test_dropout_on_sentences_starts_late_and_levels_off(sentences):
-    planned = planner(sentences[:3000])
-    assert [planned(CPU, epochs=epochs)[1].dropout for epochs in (2, 8, 40, 100)] == [0, 0.07, 0.3, 0.3]
 
 
 def test_options_override_the_plan(planned):

@@ -1,5 +1,6 @@
 """pairwright train"""
 
+import logging
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +11,7 @@ from cyclopts import Parameter
 import pairwright
 from pairwright import cli
 from pairwright.config import ReadOptions, TrainOptions
+from pairwright.training.launch import read_launch
 
 
 def train(
@@ -50,6 +52,8 @@ def train(
     config
         A TOML file of options, named as the flags are. Flags override it.
     """
+    # Under torchrun, the first process speaks for all.
+    logging.getLogger("pairwright").setLevel(logging.INFO if read_launch().rank == 0 else logging.ERROR)
     model = pairwright.train(
         data,
         target,

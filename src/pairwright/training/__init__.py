@@ -1,35 +1,33 @@
 """Training. Files and options are checked here, before torch is imported, so that a mistake is reported at once."""
 
-import hashlib
 import logging
 import os
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pairwright.config import ReadOptions, TrainOptions, refuse_unknown, take_options
 from pairwright.errors import PairwrightError, needing
-from pairwright.files import Data, Pair, open_alike, open_corpus
+from pairwright.files import Corpus, Data, Pair, open_alike, open_corpus
 from pairwright.model import Model
-from pairwright.storage.folder import CHECKPOINT, WEIGHTS, StoredModel, claim, holds_model, read_model
+from pairwright.storage.folder import CHECKPOINT, StoredModel, claim, holds_model, read_model
+from pairwright.training.job import Job
+from pairwright.training.launch import read_launch
 from pairwright.training.preparation import read_development
 from pairwright.training.survey import take_survey
 
 log = logging.getLogger("pairwright")
 PathLike = str | os.PathLike
 
-_FREE_ON_RESUME = ("device", "threads", "precision", "checkpoint_every", "tensorboard")
-_FIXED_BY_BASE = (
-    *("arch", "preset", "embedding", "hidden", "layers", "attention", "ensemble"),
-    *("vocab", "source_tokens", "target_tokens", "shared_vocabulary", "reverse_source"),
-)
+_SHAPE = ("arch", "embedding", "hidden", "layers", "attention")
+_TOKENS = ("vocab", "source_tokens", "target_tokens", "shared_vocabulary", "reverse_source")
 
 
 def train(
-    data: Data,
+    data: Data | Corpus,
     target: PathLike | None = None,
     *,
     output: PathLike | None = None,
@@ -48,20 +46,21 @@ def train(
     refuse_unknown(keywords)
     if resume and overwrite:
         raise PairwrightError("Give --resume or --overwrite, not both.")
-    if resume and output is None:
-        raise PairwrightError("Resuming needs the output folder that holds the checkpoint.")
+    if output is None and (resume or _given(options, "checkpoint_every")):
+        raise PairwrightError("Checkpoints are kept in the output folder, so resume= and checkpoint_every= need one.")
     if dev is None and dev_target is not None:
         raise PairwrightError("--dev-target needs --dev, the file of sources that goes with it.")
-    base = (
-        from_model.stored
-        if isinstance(from_model, Model)
-        else None
-        if from_model is None
-        else read_model(Path(from_model))
-    )
-    options = _following(base, options) if base else options
-    # Under torchrun the first process alone writes.
-    folder = Path(output) if output is not None and os.environ.get("RANK", "0") == "0" else None
+    if network and (idle := _given(options, *_SHAPE, "dropout")):
+        raise PairwrightError(f"{idle[0]}= has no effect with network=. Leave it out, and set it in your own modules.")
+    base = None
+    if from_model is not None:
+        base = from_model.stored if isinstance(from_model, Model) else read_model(Path(from_model))
+        if network and not base.architecture.custom:
+            raise PairwrightError("The network comes from the model given with from_model=; leave out network=.")
+        options = _following(base, options)
+
+    launch = read_launch()
+    folder = Path(output) if output is not None and launch.rank == 0 else None
     if folder and resume and not (folder / CHECKPOINT).exists():
         if holds_model(folder):
             raise PairwrightError(
@@ -73,16 +72,10 @@ def train(
         corpus = open_corpus(data, target, reading)
         development = None if dev is None else read_development(open_alike(dev, dev_target, corpus, reading))
         found = take_survey(corpus, options.seed, hold_out=dev is None)
-        settings = {name: value for name, value in asdict(options).items() if name not in _FREE_ON_RESUME}
-        settings |= {
-            "training data": found.digest,
-            "development data": development and _digest(repr([pair[:3] for pair in development]).encode()),
-            "--from model's data": base and _digest(base.files[WEIGHTS]),
-        }
         with needing("Training"):
-            from pairwright.training.run import Run
+            from pairwright.training.run import carry_out
 
-        return Run(found, development, options, settings, folder, resume, base, network, started).carry_out()
+        return carry_out(Job(found, development, options, folder, resume, base, network, launch, started))
 
 
 def held_out(
@@ -92,15 +85,17 @@ def held_out(
     return take_survey(open_corpus(data, target, ReadOptions(**reading)), seed, hold_out=True).held_out
 
 
+def _given(options: TrainOptions, *names: str) -> list[str]:
+    """Those of the named options that are not at their defaults."""
+    return [name for name in names if getattr(options, name) != getattr(TrainOptions, name)]
+
+
 def _following(base: StoredModel, options: TrainOptions) -> TrainOptions:
+    """The options for fine-tuning `base`, which fixes the network and the tokens."""
     shape = base.architecture
-    inherited = {"arch": shape.arch, "preset": "classic" if shape.classic else None}
+    inherited: dict[str, Any] = {"arch": shape.arch, "preset": "classic" if shape.classic else None}
     actual = inherited | {"embedding": shape.embedding, "hidden": shape.hidden, "ensemble": shape.members}
-    for name in _FIXED_BY_BASE:
-        if getattr(options, name) not in (getattr(TrainOptions, name), actual.get(name)):
+    for name in _given(options, *_SHAPE, *_TOKENS, "preset", "ensemble"):
+        if getattr(options, name) != actual.get(name):
             raise PairwrightError(f"--{name.replace('_', '-')} comes from the model given with --from; leave it out.")
-    return replace(options, **inherited)  # type: ignore[arg-type]
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return replace(options, **inherited)

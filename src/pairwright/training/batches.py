@@ -82,7 +82,7 @@ def cut_into_shards(
 
 def _pairs_that_fit(tokens: int, length: int) -> int:
     pairs = max(1, tokens / int(length))
-    unit = 16 if pairs >= 56 else 8 if pairs >= 14 else 4 if pairs >= 7 else 2 if pairs >= 4 else 1
+    unit = 2 ** bisect((4, 7, 14, 56), pairs)  # round batch sizes, for fewer shapes
     return unit * round(pairs / unit)
 
 
@@ -99,15 +99,13 @@ class Stream:
 
     @property
     def epochs_done(self) -> float:
-        return self.epoch + (self.position and self.position / len(self._planned()))
+        return self.epoch + min(1, self.position / len(self._planned()))
 
     def next_step(self) -> list[Shard]:
-        # The release that wrote a checkpoint may have planned a few more steps for its epoch.
-        step = self._planned()[self.position % len(self._planned())]
-        self.position += 1
-        if self.position >= len(self._steps):
+        if self.position >= len(self._planned()):
             self.epoch, self.position, self._steps = self.epoch + 1, 0, []
-        return step
+        self.position += 1
+        return self._planned()[self.position - 1]
 
     def _planned(self) -> list[list[Shard]]:
         if self._steps:

@@ -1,9 +1,12 @@
 """All that a run needs to go on, in one safetensors file."""
 
 import json
+import logging
 import struct
+import time
 import zlib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +15,14 @@ import torch
 
 from pairwright.config import Architecture
 from pairwright.errors import PairwrightError
-from pairwright.storage.folder import FORMAT, check_format, naming_damage
+from pairwright.files.writing import write_atomically
+from pairwright.storage.folder import CHECKPOINT, FORMAT, check_format, naming_damage
 from pairwright.text.vocabulary import Vocabulary
-from pairwright.training.learner import VECTORS
+from pairwright.training.progress import Progress
 from pairwright.training.recipe import Recipe
-from pairwright.training.trainer import Progress, Trainer
+from pairwright.training.trainer import Trainer
+
+log = logging.getLogger("pairwright")
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,12 @@ class Checkpoint:
     arrays: dict[str, np.ndarray]
 
     def require_settings(self, settings: dict[str, Any]) -> None:
-        changed = [name for name, value in self.settings.items() if settings.get(name) != value]
-        if changed:
-            causes = [
-                f"the {name} has changed"
-                if name.endswith("data")
-                else f"--{name.replace('_', '-')} was {self.settings[name]} and is now {settings.get(name)}"
-                for name in changed
-            ]
+        causes = []
+        for name, before in self.settings.items():
+            if (now := settings.get(name)) != before:
+                change = f"--{name.replace('_', '-')} was {before} and is now {now}"
+                causes.append(f"the {name} has changed" if name.endswith("data") else change)
+        if causes:
             raise PairwrightError(
                 f"Cannot resume: {'; '.join(causes).replace('None', 'not given')}. "
                 "Repeat the first command with --resume added, or start again with --overwrite."
@@ -49,24 +53,54 @@ class Checkpoint:
         with naming_damage("The checkpoint"):
             for name, view in _named_views(trainer).items():
                 view.copy_(torch.from_numpy(self.arrays.pop(name)).view(view.shape))
-            for learner, stream, member in zip(trainer.learners, trainer.streams, self.members, strict=True):
-                learner.working.copy_(learner.weights)
-                learner.least_error, stream.epoch, stream.position = (member[key] for key in _MEMBER_KEYS)
+            for member, state in zip(trainer.members, self.members, strict=True):
+                member.learner.optimiser.working.copy_(member.learner.optimiser.weights)
+                member.least_error = state["least_error"]
+                member.stream.epoch, member.stream.position = state["epoch"], state["position"]
 
 
-_MEMBER_KEYS = ("least_error", "epoch", "position")
+class Checkpointer:
+    """Writes a run's checkpoints. One that cannot be written is no reason to give up the training that is in memory."""
+
+    def __init__(self, trainer: Trainer, settings: dict[str, Any], folder: Path | None, interval: float) -> None:
+        self._trainer, self._settings, self._folder, self._interval = trainer, settings, folder, interval
+        self._tried_at, self._warned = time.monotonic(), False
+        self._written_step = trainer.progress.steps  # a resumed run's is there already
+
+    @property
+    def up_to_date(self) -> bool:
+        return self._written_step == self._trainer.progress.steps
+
+    def write_if_due(self) -> None:
+        if self._trainer.progress.finished or time.monotonic() - self._tried_at > self._interval:
+            self.try_to_write()
+
+    def try_to_write(self) -> None:
+        if self._folder is None or self.up_to_date:
+            return
+        try:
+            self.write(self._folder)
+        except PairwrightError as error:
+            if not self._warned:
+                log.warning(f"{error} The run goes on without this checkpoint.")
+            self._warned = True
+        self._tried_at = time.monotonic()
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / CHECKPOINT, _encode(self._trainer, self._settings))
+        self._written_step = self._trainer.progress.steps
 
 
-def write_checkpoint(trainer: Trainer, architecture: Architecture, settings: dict[str, Any]) -> bytes:
+def _encode(trainer: Trainer, settings: dict[str, Any]) -> bytes:
     vocabulary, files = trainer.data.vocabulary.to_stored()
     members = [
-        dict(zip(_MEMBER_KEYS, (learner.least_error, stream.epoch, stream.position), strict=True))
-        for learner, stream in zip(trainer.learners, trainer.streams, strict=True)
+        {"least_error": member.least_error, "epoch": member.stream.epoch, "position": member.stream.position}
+        for member in trainer.members
     ]
     description = json.dumps(
         {
             "settings": settings,
-            "architecture": asdict(architecture),
+            "architecture": asdict(trainer.shape),
             "vocabulary": vocabulary,
             "recipe": asdict(trainer.recipe),
             "progress": asdict(trainer.progress),
@@ -102,12 +136,15 @@ def read_checkpoint(content: bytes, what: str) -> Checkpoint:
 
 
 def _named_views(trainer: Trainer) -> dict[str, torch.Tensor]:
-    return {
-        f"{vector}.{learner.member}.{name}": view
-        for learner in trainer.learners
-        for vector in VECTORS
-        for name, view in learner.views(getattr(learner, vector)).items()
-    }
+    views: dict[str, torch.Tensor] = {}
+    for index, member in enumerate(trainer.members):
+        optimiser = member.learner.optimiser
+        vectors = {"average": optimiser.average, "best": member.best}
+        if not trainer.progress.finished:  # the last checkpoint leaves room on the disk for the model
+            vectors |= {"weights": optimiser.weights, "mean": optimiser.mean, "variance": optimiser.variance}
+        for vector, flat in vectors.items():
+            views |= {f"{vector}.{index}.{name}": view for name, view in optimiser.views(flat).items()}
+    return views
 
 
 def _checksum(description: str, arrays: dict[str, np.ndarray]) -> str:

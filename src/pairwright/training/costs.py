@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from pairwright.config import Architecture
 from pairwright.training.preparation import TrainingData
+from pairwright.training.rules import rules_for
 
 _MOST_WORKERS = 4
 
@@ -38,9 +39,9 @@ def epoch_seconds(data: TrainingData, shape: Architecture, synthetic: float, mac
 
 def finishing_seconds(data: TrainingData, shape: Architecture, budget: float, machine: Machine) -> float:
     """The part of a time budget that is kept for tracing the graphs, tuning them and saving, all on one CPU."""
-    passes, cpu = 5 if data.vocabulary.sentences else 3, replace(machine, gpu=False, processes=1)
+    passes, cpu = 5 if rules_for(data).subwords else 3, replace(machine, gpu=False, processes=1)
     tuning = passes * epoch_seconds(data, shape, 0, cpu) * len(data.development) / data.real_pairs
-    shortlist = min(2, data.epoch_tokens / 1e6) * wants_shortlist(data, shape)
+    shortlist = min(2, data.epoch_tokens / 1e6) if wants_shortlist(data, shape) else 0
     # Each graph holds the embeddings, and tuning loads the graphs twice.
     graphs = _products(shape) / 3e6 + max(0, shape.target_size * shape.embedding - 2e6) / 1.2e6
     leaving = 2 if machine.gpu else 0.6  # CUDA is slow to shut down
@@ -52,11 +53,19 @@ def wants_shortlist(data: TrainingData, shape: Architecture) -> bool:
     return shape.target_size >= 2000 and data.epoch_tokens <= 60 * data.real_pairs
 
 
-def _products(shape: Architecture) -> int:
-    """Roughly, the multiplications that one source and one target token take."""
+def inner_weights(shape: Architecture) -> int:
+    """Roughly, the weights of one network that are not in a table with a row for each token."""
     emb, hid = shape.embedding, shape.hidden
     recurrent = 3 * hid * (emb + hid) * (shape.encoder_layers + shape.decoder_layers)
     if shape.classic:
-        return recurrent * (2 if shape.arch == "attention" else 1) + (emb + 2 * hid) * shape.target_size
-    reading = 2 * hid * emb + 4 * emb**2 * shape.feed_forward
-    return recurrent + reading * shape.decoder_layers + emb * shape.target_size
+        return 2 * recurrent if shape.arch == "attention" else recurrent
+    readout = 2 * hid * emb
+    if shape.feed_forward:
+        readout += 4 * emb**2
+    return recurrent + readout * shape.decoder_layers
+
+
+def _products(shape: Architecture) -> int:
+    """Roughly, the multiplications that one source and one target token take."""
+    output_width = shape.embedding + 2 * shape.hidden if shape.classic else shape.embedding
+    return inner_weights(shape) + output_width * shape.target_size

@@ -5,14 +5,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
 
-import torch
-
-from pairwright.config import Architecture
 from pairwright.errors import needing
+from pairwright.evaluation.metrics import wilson_interval
+from pairwright.files.writing import naming_write_errors
 from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.costs import Machine, epoch_seconds
-from pairwright.training.trainer import Progress, Trainer
+from pairwright.training.progress import Progress
+from pairwright.training.trainer import Trainer
 
 log = logging.getLogger("pairwright")
 
@@ -24,35 +26,47 @@ def duration(seconds: float) -> str:
     return f"{seconds // 60}m{seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
 
 
-def announce(
-    trainer: Trainer, shape: Architecture, machine: Machine, dtype: torch.dtype, base: Vocabulary | None
-) -> None:
+def announce(trainer: Trainer, machine: Machine, base: Vocabulary | None) -> None:
     """Say what was picked, and how long it will take. `base` is the vocabulary of a model being fine-tuned."""
-    vocabulary, recipe, device = trainer.data.vocabulary, trainer.recipe, trainer.cluster.device.type
-    source, target = (f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))
-    tags = f", and {len(vocabulary.features)} tags" * bool(vocabulary.features)
-    log.info(f"Tokens: {source} to {target}{', in one vocabulary' * vocabulary.shared}{tags}")
+    vocabulary, shape, recipe = trainer.data.vocabulary, trainer.shape, trainer.recipe
+    tokens = [" to ".join(f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))]
+    if vocabulary.shared:
+        tokens.append("in one vocabulary")
+    if vocabulary.features:
+        tokens.append(f"and {len(vocabulary.features)} tags")
+    log.info(f"Tokens: {', '.join(tokens)}")
     if base:
         added = vocabulary.source_size - base.source_size, vocabulary.target.size - base.target.size
         log.info(f"Fine-tuning, with {added[0]:,} source and {added[1]:,} target tokens added")
 
-    name = "your own network" if shape.custom else f"{'classic ' * shape.classic}{shape.arch}, hidden {shape.hidden}"
-    parameters = sum(len(learner.weights) for learner in trainer.learners)
-    log.info(f"Model: {f'{shape.members} x ' * (shape.members > 1)}{name}, {parameters:,} parameters")
+    family = f"classic {shape.arch}" if shape.classic else shape.arch
+    name = "your own network" if shape.custom else f"{family}, hidden {shape.hidden}"
+    if shape.members > 1:
+        name = f"{shape.members} x {name}"
+    log.info(f"Model: {name}, {sum(len(member.best) for member in trainer.members):,} parameters")
 
+    budget = duration(recipe.seconds or 0)
     if recipe.epochs:
         estimate = recipe.epochs * epoch_seconds(trainer.data, shape, recipe.synthetic, machine)
         budget = f"{_count(recipe.epochs, 'epoch')}, roughly {duration(max(estimate, 1))},"
-    else:
-        budget = duration(recipe.seconds or 0)
+    device = trainer.cluster.device.type
     where = _count(machine.threads, "thread") if device == "cpu" else device
-    where += f" in each of {machine.processes} processes" * (machine.processes > 1)
-    resumed = f", resuming at {trainer.progress.share:.0%}" * bool(trainer.progress.steps)
-    log.info(f"Training for {budget} on {where}, in {str(dtype).removeprefix('torch.')}{resumed}")
+    if machine.processes > 1:
+        where += f" in each of {machine.processes} processes"
+    resumed = f", resuming at {trainer.progress.share:.0%}" if trainer.progress.steps else ""
+    log.info(f"Training for {budget} on {where}, in {str(trainer.dtype).removeprefix('torch.')}{resumed}")
+
+
+def describe_score(development: dict[str, Any]) -> str:
+    score, items = development["score"], development["items"]
+    if development["metric"] != "accuracy":
+        return f"Development {development['metric'].replace('bleu', 'BLEU')} {score:.1f} on {_count(items, 'item')}."
+    low, high = wilson_interval(round(score * items / 100), items)
+    return f"Development accuracy {score:.1f} on {_count(items, 'item')} (95% interval {low:.1f} to {high:.1f})."
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @contextmanager
@@ -66,7 +80,9 @@ def show_progress(progress: Progress, tensorboard: str | None) -> Iterator[Calla
                 import tensorboard as _  # noqa: F401
                 from torch.utils.tensorboard import SummaryWriter
 
-            writer = stack.enter_context(SummaryWriter(tensorboard))
+            folder = Path(tensorboard).absolute()  # the library would upload to a name such as s3://logs
+            with naming_write_errors(folder):
+                writer = stack.enter_context(SummaryWriter(folder))
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from rich import console
             from rich import progress as bars
@@ -86,7 +102,9 @@ def show_progress(progress: Progress, tensorboard: str | None) -> Iterator[Calla
 
         def update() -> None:
             nonlocal reported, drawn
-            if bar and (time.monotonic() - drawn > 0.25 or progress.share >= 1):
+            if progress.share == share_before:
+                return
+            if bar and (time.monotonic() - drawn > 0.25 or progress.finished):
                 drawn = time.monotonic()
                 bar.update(task, completed=progress.share, description=status(), refresh=True)
             for point in progress.history[reported:]:

@@ -13,10 +13,13 @@ from pairwright.config import PAD
 from pairwright.decoding.collector import collector_paused
 from pairwright.nn import Seq2Seq, noise
 from pairwright.training.batches import Shard, bucket, drop_tokens
-from pairwright.training.cluster import Cluster, Workers
+from pairwright.training.cluster import Cluster
 from pairwright.training.dataset import Dataset
-from pairwright.training.learner import MAX_GRADIENT_NORM, Learner
+from pairwright.training.learner import Learner
+from pairwright.training.objective import Batch, loss_and_gradients
+from pairwright.training.optimiser import MAX_GRADIENT_NORM
 from pairwright.training.recipe import Recipe
+from pairwright.training.workers import Workers
 
 
 class DeviceDataset:
@@ -76,9 +79,9 @@ class GpuLearner(Learner):
             if mine := shards[self.cluster.rank :: self.cluster.size]:
                 self._queue_gradient(Shard(mine[0].dataset, np.concatenate([shard.rows for shard in mine])))
             else:
-                self.gradient.zero_()
+                self.optimiser.gradient.zero_()
                 self._loss.zero_()
-            self.cluster.add_up(self.gradient)
+            self.cluster.add_up(self.optimiser.gradient)
             self._run("update", self._update_all)
             latest = self._reported.to("cpu", non_blocking=True), self._stream.record_event()
         (loss, arrived), self._earlier = self._earlier or latest, latest
@@ -102,18 +105,20 @@ class GpuLearner(Learner):
         source, target, lengths = self._dataset.tensors(rows, source_length, target_length)
         draw = partial(torch.rand, device=rows.device, generator=self._generator)
         source, fed = drop_tokens((source, target), self.recipe.hidden_shares, draw)
+        batch, tokens = Batch(source, fed, lengths, target[1:]), self._numbers[0]
         with noise.drawn_from(self._generator):
-            loss, gradients = self._loss_and_gradients(source, fed, lengths, target[1:], self._numbers[0])
-        self.gradient.copy_(torch.cat([gradient.flatten() for gradient in gradients]))
+            loss, gradients = loss_and_gradients(self.network, self.optimiser.parameters, batch, self.recipe, tokens)
+        self.optimiser.gradient.copy_(torch.cat([gradient.flatten() for gradient in gradients]))
         self._loss.copy_(loss)
 
     def _update_all(self) -> None:
         _, step, learning_rate, averaging_rate = self._numbers
-        norm = torch.linalg.vector_norm(self.gradient)
+        norm = torch.linalg.vector_norm(self.optimiser.gradient)
         skip = ~norm.isfinite()
-        self._update(slice(None), step, learning_rate, (norm / MAX_GRADIENT_NORM).clamp_min(1), skip.float())
+        shrink = (norm / MAX_GRADIENT_NORM).clamp_min(1)
+        self.optimiser.adamw(slice(None), step, learning_rate, shrink, skip.float())
         if self.recipe.averaging:
-            self.average.lerp_(self.weights, averaging_rate)
+            self.optimiser.average.lerp_(self.optimiser.weights, averaging_rate)
         self._reported.copy_(self._loss.masked_fill(skip, torch.nan))
 
     def _run(self, shape: Hashable, work: Callable[[], None]) -> None:

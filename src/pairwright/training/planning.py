@@ -1,219 +1,251 @@
-"""Choosing a network and its recipe from the data and the budget."""
+"""Choosing a network and its recipe from the data and the budget, by the table in rules.py."""
 
 import math
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from pairwright.config import Architecture, TrainOptions, parse_seconds
-from pairwright.training.costs import Machine, epoch_seconds, stepping_seconds
+from pairwright.training.costs import Machine, epoch_seconds, inner_weights, stepping_seconds
 from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
+from pairwright.training.rules import Size, TaskRules, rules_for
 
 _DEFAULT_SECONDS = 300
+_NARROWEST = 128
 _LEAST_STEPS, _LEAST_EPOCH_STEPS = 600, 32
-_LEAST_SHARD_TOKENS = 400  # below this, threads spend their time waiting for the interpreter
-
-
-class _Size(NamedTuple):
-    """A network, and the pairs and the epochs that make it worth its time. The first that fits is taken."""
-
-    width: int
-    decoder_layers: int
-    least_pairs: int
-    least_epochs: int
-    feed_forward: bool = False
-    muon: bool = False
-    encoder_layers: int = 1
-
-
-_SENTENCE_SIZES = [
-    _Size(512, 2, 1_000_000, 2, feed_forward=True, muon=True, encoder_layers=2),
-    _Size(384, 2, 100_000, 8, feed_forward=True, muon=True, encoder_layers=2),
-    _Size(256, 2, 20_000, 20, feed_forward=True, muon=True, encoder_layers=2),
-    _Size(256, 2, 2000, 15),
-    _Size(256, 1, 2000, 0),
-    _Size(128, 1, 0, 0),
-]
-_WORD_SIZES = [
-    _Size(384, 2, 60_000, 40, feed_forward=True, muon=True),
-    _Size(256, 2, 30_000, 8, feed_forward=True, muon=True),
-    _Size(192, 2, 8000, 12, feed_forward=True, muon=True),
-    _Size(128, 2, 2000, 1, muon=True),
-    _Size(128, 2, 0, 1),
-    _Size(128, 1, 0, 0),
-]
+_LEAST_SHARD_TOKENS = 400  # a smaller shard takes hardly less time
 
 
 def plan(
     data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, *, custom: bool = False
 ) -> tuple[Architecture, Recipe]:
     """`base` is the network of a model being fine-tuned. A `custom` one is the user's, and of a size unknown here."""
-    sizes: dict[str, Any] = {"source_size": data.vocabulary.source_size, "target_size": data.vocabulary.target_size}
-    base = base and replace(base, **sizes)
-    if custom:  # how many copies of it to train is for its maker to say
-        options = replace(options, ensemble=options.ensemble or 1)
-    if options.preset:
-        shape, recipe = _classic(data, options, machine, base, sizes)
-    else:
-        shape, course = _tuned(data, options, machine, base, sizes, custom)
-        recipe = _tuned_recipe(data, options, machine, shape, course, fine_tuning=bool(base))
-    chosen = {name: getattr(options, name) for name in ("dropout", "learning_rate", "weight_decay", "teacher_forcing")}
-    if options.dropout is not None:
-        chosen["context_dropout"] = min(recipe.context_dropout, options.dropout)
-    recipe = replace(recipe, **{name: value for name, value in chosen.items() if value is not None})
+    planner = _Planner(data, options, machine, base and replace(base, **_token_counts(data)), custom)
+    shape, recipe = planner.classic() if options.preset else planner.tuned()
+    for name in ("dropout", "learning_rate", "weight_decay", "teacher_forcing"):
+        if getattr(options, name) is not None:
+            recipe = replace(recipe, **{name: getattr(options, name)})
+    recipe = replace(recipe, context_dropout=min(recipe.context_dropout, recipe.dropout))
     return replace(shape, custom=shape.custom or custom), recipe
 
 
-def _classic(
-    data: TrainingData, options: TrainOptions, machine: Machine, base: Architecture | None, sizes: dict[str, Any]
-) -> tuple[Architecture, Recipe]:
-    layers = options.layers or (2 if options.arch == "lstm" else 1)
-    shape = base or Architecture(
-        arch=options.arch,
-        classic=True,
-        embedding=options.embedding or 256,
-        hidden=options.hidden or 512,
-        encoder_layers=layers,
-        decoder_layers=layers,
-        attention=options.attention or "additive",
-        members=options.ensemble or 1,
-        **sizes,
-    )
-    return shape, Recipe(
-        seed=options.seed,
-        seconds=None if options.time is None else parse_seconds(options.time),
-        epochs=(options.epochs or 10) if options.time is None else None,
-        batch_tokens=(options.batch_tokens or 0) * machine.processes,
-        batch_pairs=None if options.batch_tokens else 128,
-        shards=machine.workers * machine.processes,
-        bucketed=machine.gpu,
-        learning_rate=1e-3,
-        dropout=0.5,
-        teacher_forcing=0.5,
-    )
+def _token_counts(data: TrainingData) -> dict[str, Any]:
+    return {"source_size": data.vocabulary.source_size, "target_size": data.vocabulary.target_size}
 
 
-class _Course(NamedTuple):
-    """What is settled along with the network."""
+@dataclass(frozen=True)
+class _Planner:
+    data: TrainingData
+    options: TrainOptions
+    machine: Machine
+    base: Architecture | None
+    custom: bool
 
-    epochs: float
-    synthetic: float
-    muon: bool
+    @cached_property
+    def rules(self) -> TaskRules:
+        return rules_for(self.data)
 
+    @cached_property
+    def seconds(self) -> float | None:
+        return None if self.options.time is None else parse_seconds(self.options.time)
 
-def _tuned(
-    data: TrainingData,
-    options: TrainOptions,
-    machine: Machine,
-    base: Architecture | None,
-    sizes: dict[str, Any],
-    custom: bool,
-) -> tuple[Architecture, _Course]:
-    sentences, pairs = data.vocabulary.sentences, data.distinct_pairs
-    made_up = len(data.dataset) / data.real_pairs - 1
-    synthetic = min(0.25, made_up / 5) if sentences else min(made_up, 2, (1000 / pairs) ** 0.5)
-    synthetic /= 3 if data.paradigms else 1
-    seconds = stepping_seconds(parse_seconds(options.time), machine) if options.time else _DEFAULT_SECONDS
+    def classic(self) -> tuple[Architecture, Recipe]:
+        """The textbook's settings, whatever the data."""
+        options, machine = self.options, self.machine
+        layers = options.layers or (2 if options.arch == "lstm" else 1)
+        shape = self.base or Architecture(
+            arch=options.arch,
+            classic=True,
+            embedding=options.embedding or 256,
+            hidden=options.hidden or 512,
+            encoder_layers=layers,
+            decoder_layers=layers,
+            attention=options.attention or "additive",
+            members=options.ensemble or 1,
+            **_token_counts(self.data),
+        )
+        return shape, Recipe(
+            seed=options.seed,
+            seconds=self.seconds,
+            epochs=None if self.seconds else options.epochs or 10,
+            batch_tokens=(options.batch_tokens or 0) * machine.processes,
+            batch_pairs=None if options.batch_tokens else 128,
+            shards=machine.workers * machine.processes,
+            bucketed=machine.gpu,
+            learning_rate=1e-3,
+            dropout=0.5,
+            teacher_forcing=0.5,
+        )
 
-    def affordable(shape: Architecture) -> float:
-        return options.epochs or max(0.01, seconds / epoch_seconds(data, shape, synthetic, machine))
+    def tuned(self) -> tuple[Architecture, Recipe]:
+        options, machine = self.options, self.machine
+        shape, muon = self.base, False
+        if shape is None:
+            size = self.largest_size()
+            shape = self.shape_of(size, options)
+            muon = size.muon and self.suits_muon(shape)
+            shape = replace(shape, members=self.members(shape, muon))
 
-    shape, muon = base, False
-    if shape is None:
-        for size in _SENTENCE_SIZES if sentences else _WORD_SIZES:
-            shape = _tuned_shape(data, options, size, sizes)
-            slowness = 3 if machine.gpu and size.encoder_layers > 1 else 1  # of a deep network without Muon
-            if pairs >= size.least_pairs and affordable(shape) >= size.least_epochs * slowness:
-                break
-        assert shape
-        # Muon's update takes as long whatever the batch, so it needs large ones. A GPU would be launching its kernels.
-        largest_batch = options.batch_tokens or data.epoch_tokens * (1 + synthetic) / _LEAST_EPOCH_STEPS
-        cheap = not machine.gpu and largest_batch >= 5 * shape.hidden
-        muon = size.muon and cheap and shape.arch == "attention" and not custom
+        epochs = self.affordable_epochs(shape)
+        unbudgeted = not self.seconds and not options.epochs
+        if unbudgeted:
+            epochs = min(epochs, self.useful_epochs(muon))
+        batch = options.batch_tokens or self.batch_tokens(shape, epochs, muon)
+        epoch_steps = math.ceil(self.epoch_tokens / batch / machine.processes)
+        if unbudgeted:  # few pairs are learnt in a number of steps, however many epochs those take
+            epochs = max(1, round(epochs), min(300, _LEAST_STEPS // epoch_steps))
 
-    # The epochs after which one network gains little, so that further time is better spent on another.
-    useful = (40 if sentences else 45) * min(2, (1000 / pairs) ** 0.2) * data.distinct_share**0.5
-    useful *= (0.65 if muon else 1) * (2 if data.paradigms else 1) / (2 if base else 1)
-    if not base and options.ensemble is None and options.epochs is None:
-        # Unasked, sentences get one network, which answers soonest, and words get two.
-        most = (8 if shape.hidden <= 128 else 4) if options.time else 1 if sentences or pairs < 500 else 2
-        doublings = int(math.log2(max(1, affordable(shape) / useful / 0.75)))
-        shape = replace(shape, members=min(most, 2**doublings))
-    epochs = affordable(shape) if options.time or options.epochs else min(affordable(shape), useful)
-    return shape, _Course(epochs, synthetic, muon)
+        learning_rate = self.learning_rate(shape)
+        return shape, Recipe(
+            seed=options.seed,
+            seconds=self.seconds,
+            epochs=None if self.seconds else int(epochs),
+            batch_tokens=batch * machine.processes,
+            shards=self.shards(shape, batch) * machine.processes,
+            bucketed=machine.gpu,
+            optimiser="muon" if muon else "adamw",
+            learning_rate=learning_rate,
+            warm_up=0.04,
+            decay=0.8,
+            second_beta=0.98,
+            weight_decay=self.weight_decay(learning_rate, epoch_steps),
+            synthetic=self.synthetic,
+            smoothing=0.1,
+            averaging=0.05,
+            **self.dropouts(shape, epochs),
+        )
 
+    @cached_property
+    def synthetic(self) -> float:
+        """Made-up pairs for each real one. The fewer the words, the less they show copying by themselves."""
+        data = self.data
+        made_up = len(data.dataset) / data.real_pairs - 1
+        if self.rules.subwords:
+            return min(0.25, made_up / 5)
+        share = min(made_up, 2, (1000 / data.distinct_pairs) ** 0.5)
+        return share / 3 if data.paradigms else share
 
-def _tuned_recipe(
-    data: TrainingData, options: TrainOptions, machine: Machine, shape: Architecture, course: _Course, fine_tuning: bool
-) -> Recipe:
-    sentences, epochs = data.vocabulary.sentences, course.epochs
-    epoch_tokens = data.epoch_tokens * (1 + course.synthetic)
-    growth = min(3, max(1, (epochs * epoch_tokens / (8e6 if sentences else 2e6)) ** 0.5))
-    # Long pairs need more tokens a batch, or each step of a scan would be a product of a few rows.
-    usual = max((1100 if sentences else 800) * growth, 16 * data.epoch_tokens / data.real_pairs)
-    usual = 3 * usual if machine.gpu else max(usual, 8 * shape.embedding * course.muon)
-    batch = options.batch_tokens or int(max(100, min(usual, epoch_tokens / _LEAST_EPOCH_STEPS)))
-    epoch_steps = math.ceil(epoch_tokens / batch / machine.processes)
-    if not options.time and not options.epochs:
-        epochs = max(1, round(epochs), min(300, _LEAST_STEPS // epoch_steps))
-    by_member = machine.processes == 1 and shape.members % machine.workers == 0
-    shards = 1 if by_member else max(1, min(machine.workers, batch // _LEAST_SHARD_TOKENS))
+    @property
+    def epoch_tokens(self) -> float:
+        return self.data.epoch_tokens * (1 + self.synthetic)
 
-    learning_rate = (3e-3 if sentences else 3.5e-3) * (256 / max(128, shape.hidden)) ** 0.5 / (3 if fine_tuning else 1)
-    return Recipe(
-        seed=options.seed,
-        seconds=parse_seconds(options.time) if options.time else None,
-        epochs=None if options.time else int(epochs),
-        batch_tokens=batch * machine.processes,
-        shards=shards * machine.processes,
-        bucketed=machine.gpu,
-        optimiser="muon" if course.muon else "adamw",
-        learning_rate=learning_rate,
-        warm_up=0.04,
-        decay=0.8,
-        second_beta=0.98,
-        # Weights forget over about two epochs, except those that a fine-tuned model brought with it.
-        weight_decay=0.01 if fine_tuning else min(0.6, max(0.02, 1 / (learning_rate * 2.3 * epoch_steps))),
-        synthetic=course.synthetic,
-        smoothing=0.1,
-        averaging=0.05,
-        **_dropouts(data, shape, epochs),
-    )
+    def affordable_epochs(self, shape: Architecture) -> float:
+        if self.options.epochs:
+            return self.options.epochs
+        seconds = stepping_seconds(self.seconds, self.machine) if self.seconds else _DEFAULT_SECONDS
+        return max(0.01, seconds / epoch_seconds(self.data, shape, self.synthetic, self.machine))
 
+    def useful_epochs(self, muon: bool) -> float:
+        """After so many, one network gains little. More pairs need fewer, and a repeated pair is seen more often."""
+        data = self.data
+        epochs = self.rules.useful_epochs * min(2, (1000 / data.distinct_pairs) ** 0.2) * data.distinct_share**0.5
+        if muon:
+            epochs *= 0.65
+        if data.paradigms:  # their forms are worth learning by heart
+            epochs *= 2
+        return epochs / 2 if self.base else epochs
 
-def _dropouts(data: TrainingData, shape: Architecture, epochs: float) -> dict[str, Any]:
-    """They follow how often each pair is seen: none helps in a single pass."""
-    repetition = max(0, math.log2(epochs / data.distinct_share**0.5 / 2))
-    if data.vocabulary.sentences:
-        deep = shape.feed_forward  # it has more places to drop from, its encoder's outputs among them
-        dropout = round(min(0.3, 0.06 * repetition if deep else 0.0175 * repetition**2), 3)
-        return {
-            "dropout": dropout,
-            "context_dropout": 0.6 * dropout * deep,
-            "token_dropout": min(0.1, 0.03 * repetition),
-        }
-    scarcity = min(1, 4000 / data.distinct_pairs)
-    crowding = (shape.hidden / 128 * max(0.18, scarcity)) ** 0.4  # weights for each word to be learnt
-    dropout = round(min(0.3, min(0.2, 0.05 * repetition) * crowding / (2 if data.paradigms else 1)), 3)
-    hides_letters = shape.arch == "attention" and not shape.copy
-    return {"dropout": dropout, "source_dropout": min(0.07, 0.017 * repetition) * scarcity * hides_letters}
+    def largest_size(self) -> Size:
+        """The largest network that there are both the pairs and the time for."""
+        scale, power = self.rules.capacity
+        for size in self.rules.sizes:
+            too_large = inner_weights(self.shape_of(size, TrainOptions())) > scale * self.data.distinct_pairs**power
+            least_epochs = size.least_epochs
+            if self.machine.gpu and size.encoder_layers > 1:  # without Muon, a deep network learns slowly
+                least_epochs *= 3
+            if too_large and size.width > _NARROWEST:
+                continue
+            if self.affordable_epochs(self.shape_of(size, self.options)) >= least_epochs:
+                return size
+        return self.rules.sizes[-1]
 
+    def shape_of(self, size: Size, options: TrainOptions) -> Architecture:
+        shared, layers = self.data.vocabulary.shared, options.layers or size.decoder_layers
+        shape = Architecture(
+            arch=options.arch,
+            classic=False,
+            embedding=options.embedding or size.width,
+            hidden=options.hidden or size.width,
+            copy=shared,
+            members=options.ensemble or 1,
+            **_token_counts(self.data),
+        )
+        if options.arch != "attention":
+            layers = 1 if options.arch == "gru" else layers
+            hidden = options.hidden or max(256, size.width)  # without attention, the state holds the whole source
+            return replace(shape, hidden=hidden, encoder_layers=layers, decoder_layers=layers)
+        # The names and numbers that sentences copy are read from left to right too.
+        in_order = self.rules.in_order or (shared and self.data.copies_often)
+        return replace(
+            shape,
+            encoder_layers=options.layers or size.encoder_layers,
+            decoder_layers=layers,
+            attention=options.attention or ("monotonic" if in_order else "dot"),
+            feed_forward=size.feed_forward and options.layers is None,
+        )
 
-def _tuned_shape(data: TrainingData, options: TrainOptions, size: _Size, sizes: dict[str, Any]) -> Architecture:
-    vocabulary, attends, width = data.vocabulary, options.arch == "attention", size.width
-    # Words are read from left to right, and so are the names and numbers that sentences copy.
-    in_order = not vocabulary.sentences or (vocabulary.shared and data.copies_often)
-    layers = 1 if options.arch == "gru" else options.layers or size.decoder_layers
-    return Architecture(
-        arch=options.arch,
-        classic=False,
-        embedding=options.embedding or width,
-        hidden=options.hidden or (width if attends else max(256, width)),  # without attention, it holds the source
-        encoder_layers=options.layers or size.encoder_layers if attends else layers,
-        decoder_layers=layers,
-        attention=options.attention or ("monotonic" if attends and in_order else "dot"),
-        copy=vocabulary.shared,
-        feed_forward=attends and size.feed_forward and options.layers is None,
-        members=options.ensemble or 1,
-        **sizes,
-    )
+    def suits_muon(self, shape: Architecture) -> bool:
+        """Its update takes as long whatever the batch, so it needs large ones. A GPU would wait for its launches."""
+        if self.machine.gpu or self.custom or shape.arch != "attention" or self.data.distinct_pairs < 2000:
+            return False
+        return (self.options.batch_tokens or self.epoch_tokens / _LEAST_EPOCH_STEPS) >= 5 * shape.hidden
+
+    def members(self, shape: Architecture, muon: bool) -> int:
+        """Time that one network cannot use goes to more of them. Each gets most of its useful epochs."""
+        if self.options.ensemble or self.options.epochs or self.custom:
+            return shape.members
+        if self.seconds:
+            most = 8 if shape.hidden <= _NARROWEST else 4  # each one slows prediction
+        else:
+            most = self.rules.default_members if self.data.distinct_pairs >= 500 else 1
+        networks = self.affordable_epochs(shape) / self.useful_epochs(muon) / 0.75
+        return min(most, 2 ** int(math.log2(max(1, networks))))
+
+    def batch_tokens(self, shape: Architecture, epochs: float, muon: bool) -> int:
+        """Batches grow with the root of a long run's length, and shrink to leave a small epoch enough steps."""
+        growth = min(3, max(1, (epochs * self.epoch_tokens / self.rules.long_run_tokens) ** 0.5))
+        # Long pairs need more tokens a batch, or each step of a scan would be a product of a few rows.
+        tokens = max(self.rules.batch_tokens * growth, 16 * self.data.epoch_tokens / self.data.real_pairs)
+        if self.machine.gpu:
+            tokens *= 3
+        if muon:
+            tokens = max(tokens, 8 * shape.embedding)
+        return int(max(100, min(tokens, self.epoch_tokens / _LEAST_EPOCH_STEPS)))
+
+    def shards(self, shape: Architecture, batch: int) -> int:
+        """A step is split among the workers, unless each can have networks of its own."""
+        if self.machine.processes == 1 and shape.members % self.machine.workers == 0:
+            return 1
+        return max(1, min(self.machine.workers, batch // _LEAST_SHARD_TOKENS))
+
+    def learning_rate(self, shape: Architecture) -> float:
+        """A wider layer sums more weights, so each moves less."""
+        rate = self.rules.learning_rate * (256 / max(_NARROWEST, shape.hidden)) ** 0.5
+        return rate / 3 if self.base else rate
+
+    def weight_decay(self, learning_rate: float, epoch_steps: int) -> float:
+        """Weights forget over about two epochs, except those that a fine-tuned model brought with it."""
+        if self.base:
+            return 0.01
+        return min(0.6, max(0.02, 1 / (learning_rate * 2.3 * epoch_steps)))
+
+    def dropouts(self, shape: Architecture, epochs: float) -> dict[str, Any]:
+        """They follow how often each pair is seen: none helps in two passes."""
+        data = self.data
+        doublings = max(0, math.log2(epochs / data.distinct_share**0.5 / 2))
+        if self.rules.subwords:
+            token_dropout = min(0.1, 0.03 * doublings)
+            if not shape.feed_forward:
+                return {"dropout": round(min(0.3, 0.0175 * doublings**2), 3), "token_dropout": token_dropout}
+            dropout = round(min(0.3, 0.06 * doublings), 3)  # it has more places to drop from
+            return {"dropout": dropout, "context_dropout": 0.6 * dropout, "token_dropout": token_dropout}
+        scarcity = min(1, 4000 / data.distinct_pairs)
+        crowding = (shape.hidden / _NARROWEST * max(0.18, scarcity)) ** 0.4  # weights for each word to be learnt
+        dropout = min(0.2, 0.05 * doublings) * crowding
+        if data.paradigms:
+            dropout /= 2
+        dropouts = {"dropout": round(min(0.3, dropout), 3)}
+        if shape.arch == "attention" and not shape.copy:  # a letter that is hidden could not be copied
+            dropouts["source_dropout"] = min(0.07, 0.017 * doublings) * scarcity
+        return dropouts

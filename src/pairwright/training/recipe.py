@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 _AVERAGE_EVERY = 4
+_LEAST_WARM_UP_STEPS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +45,19 @@ class Recipe:
         """Of the source's tokens, and of those that the decoder is fed."""
         return self.token_dropout + self.source_dropout, self.token_dropout
 
-    def learning_rate_at(self, progress: float, step: int) -> float:
-        rising = min(max(progress, 1e-3) / self.warm_up, (step + 1) / 20) if self.warm_up else 1
-        falling = (1 - progress) / self.decay if self.decay else 1
-        return self.learning_rate * min(rising, 1, falling)
+    def learning_rate_at(self, share: float, step: int) -> float:
+        factor = 1.0
+        if self.warm_up:
+            factor = min(factor, max(share, 1e-3) / self.warm_up, (step + 1) / _LEAST_WARM_UP_STEPS)
+        if self.decay:
+            factor = min(factor, (1 - share) / self.decay)
+        return self.learning_rate * factor
 
     def averaging_rate_at(self, step: int) -> float:
         """How far the mean moves towards the weights after `step` steps. It is seldom updated, to save time."""
-        due = step % _AVERAGE_EVERY == 0 or step * self.averaging < _AVERAGE_EVERY
-        return min(1, _AVERAGE_EVERY / (self.averaging * step)) if self.averaging and due else 0
+        span = self.averaging * step
+        if not span:
+            return 0
+        if span < _AVERAGE_EVERY:
+            return 1
+        return _AVERAGE_EVERY / span if step % _AVERAGE_EVERY == 0 else 0

@@ -3,49 +3,43 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from pairwright.config import Architecture
 from pairwright.nn import Ensemble
-from pairwright.training.batches import Stream, cut_into_shards
-from pairwright.training.cluster import Cluster, Workers
+from pairwright.training.batches import Shard, Stream, cut_into_shards
+from pairwright.training.cluster import Cluster
 from pairwright.training.gpu_learner import DeviceDataset, GpuLearner
 from pairwright.training.learner import Learner
 from pairwright.training.preparation import TrainingData
+from pairwright.training.progress import Progress
 from pairwright.training.recipe import Recipe
+from pairwright.training.rules import rules_for
+from pairwright.training.workers import Workers
 
 _ASSESSMENTS, _ASSESSING_SHARE = 10, 0.05
-_DIVERGED_LOSS = 100.0  # guessing among a million tokens costs 14
-_DIVERGED_STEPS = 10
 
 
 @dataclass
-class Progress:
-    """How far a run has come."""
+class Member:
+    """One network of the ensemble, its place in the data, and the best weights that it has had."""
 
-    share: float = 0
-    steps: int = 0
-    pairs: int = 0
-    tokens: int = 0
-    seconds: float = 0
-    step_seconds: float = 0
-    loss: float = 0
-    """A running mean."""
-    bad_steps: int = 0
-    history: list[dict[str, Any]] = field(default_factory=list)
+    learner: Learner
+    stream: Stream
+    best: Tensor
+    least_error: float = math.inf
 
-    @property
-    def finished(self) -> bool:
-        return self.share >= 1 and not self.diverged
-
-    @property
-    def diverged(self) -> bool:
-        return self.bad_steps >= _DIVERGED_STEPS or (self.share >= 1 and self.bad_steps > 0)
+    def keep_unless_worse(self, error: float, noise: float) -> None:
+        """Later weights are the best unless their error is over the least so far by more than the share `noise`."""
+        self.least_error = min(self.least_error, error)
+        if error <= self.least_error * (1 + noise):
+            self.best.copy_(self.learner.optimiser.average)
 
 
 class Trainer:
@@ -53,41 +47,66 @@ class Trainer:
         self,
         network: Ensemble,
         data: TrainingData,
+        shape: Architecture,
         recipe: Recipe,
         dtype: torch.dtype,
         cluster: Cluster,
-        *,
-        custom: bool = False,
     ) -> None:
-        self.data, self.recipe, self.cluster = data, recipe, cluster
+        self.data, self.shape, self.recipe, self.dtype, self.cluster = data, shape, recipe, dtype, cluster
         on_gpu = cluster.device.type == "cuda"
         make: Callable[..., Learner] = Learner
         if on_gpu and recipe.optimiser == "adamw":  # only that update is written to be replayed
-            make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=not custom)
-        self.learners = [make(member, recipe, dtype, cluster, i) for i, member in enumerate(network.members)]
-        self.streams = [Stream(data, recipe, member) for member in range(len(self.learners))]
+            make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=not shape.custom)
+        learners = [make(member, recipe, dtype, cluster, index) for index, member in enumerate(network.members)]
+        self.members = [
+            Member(learner, Stream(data, recipe, learner.member), learner.optimiser.weights.clone())
+            for learner in learners
+        ]
         self.progress = Progress()
+        self.guessing_loss = math.log(shape.target_size)
         development = data.development_dataset
-        shards = cut_into_shards(development, np.arange(len(development)), max(1024, 4 * recipe.batch_tokens * on_gpu))
-        self._development = shards[::2] + shards[1::2]  # long and short ones for every thread
+        tokens = max(1024, 4 * recipe.batch_tokens) if on_gpu else 1024
+        shards = cut_into_shards(development, np.arange(len(development)), tokens)
+        self._development = shards[::2] + shards[1::2]  # long and short ones for every worker
+
+    @property
+    def epochs_done(self) -> float:
+        return min(member.stream.epochs_done for member in self.members)
+
+    @property
+    def failure(self) -> str | None:
+        return self.progress.failure(self.guessing_loss)
 
     def run(
         self,
         workers: Workers,
         started: float,
         reserve: float,
-        after_step: Callable[[], None],
+        keep: Callable[[], None],
+        show: Callable[[], None],
         should_stop: Callable[[], bool],
     ) -> None:
-        """Train until the budget is spent, less `reserve` seconds. `started` is when the command began."""
+        """Train until the budget is spent, less `reserve` seconds. `started` is when the command began.
+
+        `keep` is called after each sound step and before it is assessed, so a resumed run may begin by assessing.
+        """
         progress, recipe = self.progress, self.recipe
         origin, first_step, share_before = started - progress.seconds, time.monotonic(), progress.share
-        # However slow the start was, a quarter of the time goes to training.
-        window = recipe.seconds and max(
-            origin + recipe.seconds - reserve - first_step, recipe.seconds * (1 - share_before) / 4, 1e-3
-        )
+        window = 0.0
+        if recipe.seconds:
+            # However slow the start was, a quarter of the time goes to training.
+            window = max(origin + recipe.seconds - reserve - first_step, recipe.seconds * (1 - share_before) / 4, 1e-3)
         stop, assessing = False, 0.0
-        while progress.share < 1 and not stop and not progress.diverged:
+        while True:
+            before = time.monotonic()
+            # Under a clock, assessing waits while it has taken more than its share of the time.
+            if self._assessment_is_due(affordable=not window or assessing <= _ASSESSING_SHARE * (before - first_step)):
+                self._assess(workers)
+                assessing += time.monotonic() - before
+            show()
+            if stop or progress.finished:
+                return
+
             before = time.monotonic()
             loss = self._take_step(workers)
             now = time.monotonic()
@@ -96,48 +115,51 @@ class Trainer:
             if window:
                 share = share_before + (1 - share_before) * (now - first_step) / window
             else:
-                share = min(stream.epochs_done for stream in self.streams) / (recipe.epochs or 1)
+                share = self.epochs_done / (recipe.epochs or 1)
             # All processes go by the first one's clock, and stop when any is told to.
-            loss, share, stops = self.cluster.combine([loss, share * (self.cluster.rank == 0), should_stop()])
+            loss, share, stops = self.cluster.combine([loss, share if self.cluster.rank == 0 else 0, should_stop()])
             progress.share, stop = min(1, share), stops > 0
-            if loss < _DIVERGED_LOSS:
-                progress.loss += (loss - progress.loss) / min(progress.steps, 50)
-            progress.bad_steps = 0 if loss < _DIVERGED_LOSS else progress.bad_steps + 1
+            progress.note_loss(loss)
+            if self.failure:
+                return
             if not progress.bad_steps:
-                # Under a clock, assessing waits while it has taken more than its share of the time.
-                affordable = not window or assessing <= _ASSESSING_SHARE * (now - first_step)
-                if progress.share >= 1 or (affordable and int(progress.share * _ASSESSMENTS) > len(progress.history)):
-                    self._assess(workers)
-                    assessing += time.monotonic() - now
-                after_step()
+                keep()
 
     def _take_step(self, workers: Workers) -> float:
         progress = self.progress
         learning_rate = self.recipe.learning_rate_at(progress.share, progress.steps)
-        jobs = [(learner, stream.next_step()) for learner, stream in zip(self.learners, self.streams, strict=True)]
-        # Threads take a member each where steps are not split, and otherwise a shard each.
-        by_member = self.recipe.shards == 1 and self.cluster.size == 1 and len(jobs) > 1
-        outer, inner = (workers, Workers()) if by_member else (Workers(), workers)
-        losses = outer.map(lambda job: job[0].take_step(job[1], progress.steps, learning_rate, inner), jobs)
+        steps = [(member.learner, member.stream.next_step()) for member in self.members]
+        # Workers take a member each where steps are not split, and otherwise a shard each.
+        if self.recipe.shards == 1 and self.cluster.size == 1 and len(steps) > 1:
+            losses = workers.map(partial(_step_alone, progress.steps, learning_rate), steps)
+        else:
+            losses = [learner.take_step(shards, progress.steps, learning_rate, workers) for learner, shards in steps]
         progress.steps += 1
-        progress.pairs += sum(len(shard.rows) for _, shards in jobs for shard in shards)
-        progress.tokens += sum(shard.target_tokens for _, shards in jobs for shard in shards)
+        progress.pairs += sum(len(shard.rows) for _, shards in steps for shard in shards)
+        progress.tokens += sum(shard.target_tokens for _, shards in steps for shard in shards)
         return sum(losses) / len(losses)
 
-    def _assess(self, workers: Workers) -> None:
+    def _assessment_is_due(self, affordable: bool) -> bool:
         progress = self.progress
+        if progress.bad_steps or (progress.history and progress.history[-1]["step"] == progress.steps):
+            return False
+        return progress.finished or (affordable and int(progress.share * _ASSESSMENTS) > len(progress.history))
+
+    def _assess(self, workers: Workers) -> None:
         self.wait()
-        results = [learner.assess(self._development, workers) for learner in self.learners if self._development]
-        # On words the loss rises again long before accuracy stops rising.
-        sentences = self.data.vocabulary.sentences
-        errors = [result.loss if sentences else 100.1 - result.accuracy for result in results]
-        noise = (0.3 if sentences else 3) / math.sqrt(len(self.data.development) or 1)
-        for learner, error in zip(self.learners, errors or [0] * len(self.learners), strict=True):
-            learner.keep_unless_worse(error, noise)
+        progress, rules, results = self.progress, rules_for(self.data), []
+        for member in self.members:
+            if not self._development:
+                member.keep_unless_worse(0, 0)
+                continue
+            result = member.learner.assess(member.learner.optimiser.average, self._development, workers)
+            error = result.loss if rules.judged_by_loss else 100.1 - result.accuracy
+            member.keep_unless_worse(error, rules.assessment_noise / math.sqrt(len(self.data.development)))
+            results.append(result)
         progress.history.append(
             {
                 "step": progress.steps,
-                "epoch": round(self.streams[0].epochs_done, 3),
+                "epoch": round(self.members[0].stream.epochs_done, 3),
                 "seconds": round(progress.seconds, 2),
                 "train_loss": round(progress.loss, 4),
                 "dev_loss": round(fmean(result.loss for result in results), 4) if results else None,
@@ -145,16 +167,28 @@ class Trainer:
             }
         )
 
-    def wait(self) -> None:
-        for learner in self.learners:
-            learner.wait()
+    def best_loss(self, workers: Workers) -> float:
+        """The development loss of the weights that are kept, as a mean over the members."""
+        if all(member.best.equal(member.learner.optimiser.average) for member in self.members):
+            return self.progress.history[-1]["dev_loss"]
+        losses = [member.learner.assess(member.best, self._development, workers).loss for member in self.members]
+        return round(fmean(losses), 4)
 
-    def best_weights(self) -> dict[str, torch.Tensor]:
-        """By the names that an `Ensemble` gives them. A run that was stopped early gives its latest."""
+    def kept_weights(self) -> dict[str, Tensor]:
+        """By the names that an `Ensemble` gives them. They are the best, or the latest of a run that was stopped."""
         self.wait()
-        latest = self.progress.share < 1 and not self.progress.diverged
-        return {
-            f"members.{learner.member}.{name}": view.cpu().clone()
-            for learner in self.learners
-            for name, view in learner.views(learner.average if latest else learner.best).items()
-        }
+        stopped, weights = not self.progress.finished and not self.failure, {}
+        for index, member in enumerate(self.members):
+            optimiser = member.learner.optimiser
+            for name, view in optimiser.views(optimiser.average if stopped else member.best).items():
+                weights[f"members.{index}.{name}"] = view.cpu()
+        return weights
+
+    def wait(self) -> None:
+        for member in self.members:
+            member.learner.wait()
+
+
+def _step_alone(step: int, learning_rate: float, work: tuple[Learner, list[Shard]]) -> float:
+    learner, shards = work
+    return learner.take_step(shards, step, learning_rate, Workers())

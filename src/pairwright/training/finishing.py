@@ -1,0 +1,185 @@
+"""After the last step: make the model, save it, and say how the run ended. Whatever fails here, the weights survive."""
+
+import logging
+import math
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pairwright.config import LoadOptions
+from pairwright.errors import PairwrightError
+from pairwright.model import Model
+from pairwright.nn.build import build, load_weights
+from pairwright.storage.folder import CHECKPOINT, holds_model, read_model
+from pairwright.training.checkpoint import Checkpointer
+from pairwright.training.costs import wants_shortlist
+from pairwright.training.display import describe_score, duration
+from pairwright.training.finish import assemble, tune
+from pairwright.training.job import Job
+from pairwright.training.trainer import Trainer
+from pairwright.training.workers import Workers
+
+log = logging.getLogger("pairwright")
+
+
+class UnfinishedError(PairwrightError):
+    """A run whose steps are done could not be finished. `model` is as much of a model as could be made."""
+
+    model: Model | None = None
+
+
+@dataclass
+class Finishing:
+    job: Job
+    trainer: Trainer
+    checkpointer: Checkpointer
+    threads: int
+    seconds: float
+    """The time that this stage has, under a time budget."""
+    figures: dict[str, Any]
+    """Further facts on the run, for `info`."""
+    model: Model | None = None
+
+    def complete(self, workers: Workers) -> Model:
+        job, progress = self.job, self.trainer.progress
+        self.model = self._make_model(workers)
+        about = self.model.stored.about
+        took = duration(about["training"]["seconds"])
+        report = [f"Done in {took} in all." if job.resume else f"Done in {took}."]
+        if about["development"]:
+            report.append(describe_score(about["development"]))
+        if job.folder:
+            self.model.write_into(job.folder)
+            (job.folder / CHECKPOINT).unlink(missing_ok=True)
+            report.append(f"The model is in {job.folder}.")
+        if progress.loss >= self.trainer.guessing_loss:
+            log.warning("The run was too short to do better than guessing. Give it more --time or --epochs.")
+        log.info(" ".join(report))
+        return self.model
+
+    def stop(self) -> Model:
+        """End a run that was interrupted, with the model so far."""
+        self.checkpointer.try_to_write()
+        if self.job.folder and not self.checkpointer.up_to_date:
+            raise PairwrightError("The checkpoint could not be written.")
+        self.model = self._make_model()
+        held = "the model so far" if self._save_unfinished(self.model) else "the earlier model, unchanged,"
+        if folder := self.job.folder:
+            share = self.trainer.progress.share
+            log.warning(f"Stopped at {share:.0%}. {folder} holds {held} and a checkpoint. Add --resume to go on.")
+        return self.model
+
+    def give_up(self) -> PairwrightError:
+        """The error for a run whose loss diverged or stalled. Weights that had learnt something before are saved."""
+        trainer, folder = self.trainer, self.job.folder
+        progress, rate = trainer.progress, trainer.recipe.learning_rate
+        if trainer.failure == "diverged":
+            report = [f"The loss diverged by step {progress.steps:,}."]
+            advice = f"Train again with a --learning-rate below {rate / 3:.2g}"
+        else:
+            report = [f"After {progress.steps:,} steps, the model is no better than guessing."]
+            advice = f"Train again with another --learning-rate than {rate:.2g}"
+        if self.job.options.learning_rate is not None:
+            advice = f"Train again without --learning-rate {rate:g}"
+        had_learnt = any((point["dev_loss"] or math.inf) < trainer.guessing_loss for point in progress.history)
+        if folder and had_learnt and self._save_unfinished(self._make_model()):
+            report.append(f"The last good weights are saved in {folder}.")
+        elif folder and holds_model(folder):
+            report.append(f"The model in {folder} is unchanged.")
+        if folder and (holds_model(folder) or (folder / CHECKPOINT).exists()):
+            advice += ", and with --overwrite"
+        return PairwrightError(" ".join([*report, f"{advice}."]))
+
+    def rescue(self, cause: Exception) -> UnfinishedError:
+        """Put the weights wherever they can go, with a model that is not tuned. Returns the error that says so."""
+        folder = self.job.folder
+        report = [str(cause) if isinstance(cause, PairwrightError) else f"Finishing the model failed: {cause!r}."]
+        self.checkpointer.try_to_write()
+        if folder and self.checkpointer.up_to_date:
+            report.append(f"The trained weights are safe in {folder}: repeat the command with --resume.")
+        elif self.job.launch.rank == 0 and (spare := self._write_spare_checkpoint()):
+            how = f"the command with -o {spare} --resume" if folder else f"the call with output='{spare}', resume=True"
+            report.append(f"The trained weights are safe in a temporary folder: repeat {how}.")
+        elif folder and (folder / CHECKPOINT).exists():
+            report.append("Make room, and add --resume to go on from the last checkpoint.")
+        if self.model is None:
+            with suppress(Exception):  # most likely the same fault again
+                self.model = self._make_model()
+                if self._save_unfinished(self.model):
+                    report.append("Meanwhile, the folder holds a model that is not tuned.")
+        error = UnfinishedError(" ".join(report))
+        error.model = self.model
+        return error
+
+    def _make_model(self, workers: Workers | None = None) -> Model:
+        """With `workers`, the finished model, which is tuned and scored. Without, one that is not."""
+        job, trainer, began = self.job, self.trainer, time.monotonic()
+        data, shape = trainer.data, trainer.shape
+        network = build(shape, factory=job.factory)
+        load_weights(network, trainer.kept_weights())
+        development = data.development if workers else []
+        # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
+        shortlist = wants_shortlist(data, shape) and not job.base
+        stored = assemble(network, shape, data.vocabulary, job.found.sample if development else [], shortlist=shortlist)
+        score: dict[str, Any] = {}
+        if workers and development:
+            loss = trainer.best_loss(workers)
+            deadline = began + self.seconds if trainer.recipe.seconds else math.inf
+            stored, score = tune(stored, development, self.threads, job.factory, deadline)
+            score["loss"] = loss
+        about = {
+            "data": data.about,
+            "training": self._describe_training(time.monotonic() - began) | {"finished": workers is not None},
+            "development": score,
+            "recipe": asdict(trainer.recipe),
+        }
+        stored = replace(stored, about=about, history=trainer.progress.history)
+        return Model(stored, LoadOptions(threads=job.options.threads), job.factory)
+
+    def _describe_training(self, finishing_seconds: float) -> dict[str, Any]:
+        trainer, progress = self.trainer, self.trainer.progress
+        return {
+            "seconds": round(progress.seconds + finishing_seconds, 2),
+            "step_seconds": round(progress.step_seconds, 2),
+            "steps": progress.steps,
+            "epochs": round(trainer.members[0].stream.epochs_done, 2),
+            "pairs_per_second": round(progress.pairs / progress.step_seconds, 1),
+            "tokens_per_second": round(progress.tokens / progress.step_seconds, 1),
+            "seed": trainer.recipe.seed,
+            "threads": self.threads,
+            "processes": trainer.cluster.size,
+            "device": trainer.cluster.device.type,
+            "precision": str(trainer.dtype).removeprefix("torch."),
+            **self.figures,
+        }
+
+    def _save_unfinished(self, model: Model) -> bool:
+        """An unfinished model never takes the place of a finished one."""
+        folder = self.job.folder
+        if folder is None or _holds_finished(folder):
+            return False
+        model.write_into(folder)
+        return True
+
+    def _write_spare_checkpoint(self) -> Path | None:
+        with suppress(OSError, MemoryError, PairwrightError):
+            spare = Path(tempfile.mkdtemp(prefix="pairwright-"))  # which only this user can read
+            try:
+                self.checkpointer.write(spare)
+            except PairwrightError:
+                spare.rmdir()
+                raise
+            return spare
+        return None
+
+
+def _holds_finished(folder: Path) -> bool:
+    if not holds_model(folder):
+        return False
+    try:
+        return read_model(folder).about["training"]["finished"]
+    except PairwrightError:  # perhaps from a newer release
+        return True
