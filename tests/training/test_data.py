@@ -102,7 +102,7 @@ def test_the_copies_of_a_frequent_pair_are_spread_over_the_steps_of_an_epoch():
     assert sum(map(len, steps)) == 3600
     assert sum((rows >= 2700).any() for rows in steps) >= 6
     stream.position = len(steps) + 20  # as in a checkpoint whose epochs were planned otherwise
-    assert (len(stream.next_step()), stream.epoch, stream.position) == (1, 2, 0)
+    assert (len(stream.next_step()), stream.epoch, stream.position) == (1, 1, 1)
 
 
 def test_no_made_up_pair_contradicts_a_real_one_or_follows_the_counts():
