@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # ONNX Runtime reports usage to Microsoft and writes a device id, unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__all__ = ["Answer", "AttentionMap", "Model", "PairwrightError", "compare", "load", "train"]
+__all__ = ["Answer", "AttentionMap", "Model", "PairwrightError", "compare", "fill", "load", "train"]
 
 
 def train(data: "Data", target: str | os.PathLike | None = None, **options: Any) -> "Model":
@@ -56,4 +56,8 @@ def __getattr__(name: str) -> Any:
         from pairwright.comparison import compare
 
         return compare
+    if name == "fill":
+        from pairwright.filling import fill
+
+        return fill
     raise AttributeError(f"module 'pairwright' has no attribute {name!r}")

@@ -1,9 +1,13 @@
+import io
 import logging
 
 import pytest
 
+from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.files import open_corpus
+from pairwright.files.lines import File
+from pairwright.filling import fill_stream
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +38,21 @@ def notices(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("pairwright"), "propagate", True)
     caplog.set_level("INFO", "pairwright")
     return caplog
+
+
+@pytest.fixture(scope="session")
+def fill_with(write):
+    """The filled bytes and the counts. The model adds a `!`, remembers what is `known`, and doubts what is `unsure`."""
+
+    def fill_with(name, content, translate="{}!".format, languages=(None, None)):
+        def answer(gap):
+            origin = "memory" if "known" in gap.source else "network"
+            doubts = ("low confidence",) if "unsure" in gap.source else ()
+            return [Answer(translate(gap.source), 0.0, 1.0, origin=origin, doubts=doubts)]
+
+        info = {"source": {"language": languages[0]}, "target": {"language": languages[1]}, "features": ["X"]}
+        output = io.BytesIO()
+        counts = fill_stream(File(write(name, content), None), output, info, lambda gaps: list(map(answer, gaps)))
+        return output.getvalue(), counts
+
+    return fill_with

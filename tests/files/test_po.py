@@ -59,3 +59,29 @@ def test_plurals_follow_the_header(read, formula, forms):
 def test_a_broken_entry_names_its_line(read, line):
     with pytest.raises(PairwrightError, match="line 2"):
         read("a.po", f'msgid "a"\n{line}\n')
+
+
+@pytest.mark.parametrize(("charset", "word"), [("ISO-8859-2", "żółw"), ("Shift_JIS", "ソ表"), ("UTF-8", "é")])
+def test_the_header_names_the_encoding_of_text_and_escapes(read, charset, word):
+    octal, hexadecimal = ("".join(map(form.format, word.encode(charset))) for form in ("\\{:o}", '\\x{:x}" "'))
+    content = f'# {word}\nmsgid ""\nmsgstr "Content-Type: text/plain; charset={charset}\\n"\n'
+    content += f'msgid "a" "b" msgstr "{word}"\nmsgid "c"\nmsgstr "{octal}"\nmsgid "d"\nmsgstr "{hexadecimal}e"\n'
+    assert read("a.po", content.encode(charset)) == [("ab", word), ("c", word), ("d", word + "e")]
+
+
+def test_the_header_may_name_another_source_language(corpus):
+    content = 'msgid ""\nmsgstr "Language: sr@latin\\nX-Source-Language: de_AT\\n"\n'
+    assert corpus("a.po", content).languages == ("de-AT", "sr-Latn")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('msgid ""\nmsgstr "Content-Type: text/plain; charset=elvish\\n"', "charset=elvish"),
+        ('msgid "a"\nmsgstr "\\377"', "line 1: the escapes"),
+        ('msgid "a"\nmsgstr "b"\nmsgid "c"\n', "line 3: the entry is cut short"),
+    ],
+)
+def test_faults_are_named(read, content, message):
+    with pytest.raises(PairwrightError, match=message):
+        read("a.po", content)

@@ -17,6 +17,7 @@ _COMMANDS = {
     "demo": "Learn English pronunciation in about a minute.",
     "train": "Learn a model from a file of pairs, or from two parallel files.",
     "predict": "Answer each line of a file or of standard input.",
+    "fill": "Fill in the missing targets of a spreadsheet, catalogue, lexicon or treebank.",
     "evaluate": "Score a model on pairs it has not seen.",
     "score": "Give the log-probability of each pair, to filter a corpus.",
     "compare": "Train the three architectures alike, and report on them.",

@@ -81,3 +81,9 @@ def is_fillable(path: PathLike) -> bool:
     """Whether the extension says that this is a file for `fill`, and not plain lines of input."""
     found = _FORMATS.get("".join(suffixes_of(path)[-1:]))
     return found is not None and not found.is_plain
+
+
+def can_hold(path: PathLike, file: File) -> bool:
+    """False where the extension names another format than the file's. Lexicons, lists and TSV share theirs."""
+    named, own = _FORMATS.get("".join(suffixes_of(path)[-1:])), format_of(file)
+    return named is None or named == own or (named.is_plain and own.is_plain)

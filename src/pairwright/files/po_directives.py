@@ -4,11 +4,10 @@ import re
 from collections import Counter
 
 # Each pattern also matches the bare sign, so that a stray one counts as a directive that the source lacks.
-_PRINTF = r"%(?:\d+\$|\([^()]*\)|<(?!PRI)\w*>|\{\w*\})?(?:[-+ #.'_=:\d*$hlLqjztIVv])*(?:<\w*>|.?)"
+_PRINTF = r"%\{\w*\}|%(?:\([^()]*\)|<(?!PRI)\w*>)?[-+ #.'_=:\d*$hlLqjztIVv]*(?:<\w*>|.?)"
 _BRACES = r"\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}|[{}]"
 _PATTERNS = {
-    "python-brace": r"\{\{|\}\}|" + _BRACES,
-    "csharp": r"\{\{|\}\}|" + _BRACES,
+    **dict.fromkeys(("python-brace", "csharp", "c++", "rust"), r"\{\{|\}\}|" + _BRACES),
     "perl-brace": r"\{\w+\}",
     "java": r"''|'|" + _BRACES,
     "sh": r"\$(?:\{[^{}]*\}?|\w+|.?)",
@@ -16,11 +15,9 @@ _PATTERNS = {
     **dict.fromkeys(("qt", "qt-plural", "kde", "kde-kuit"), r"%L?(?:\d+|n)"),
     **dict.fromkeys(("ycp", "smalltalk"), r"%.?"),
     "boost": r"%\d+%|%\|[^|]*\|?|" + _PRINTF,
-    "c++": r"\{\{|\}\}|" + _BRACES,
-    "rust": r"\{\{|\}\}|" + _BRACES,
 }
 _LITERALS = ("%%", "{{", "}}", "''", "~~")
-_NAMES_ITS_ARGUMENT = re.compile(r"%(\d+\$|[(<{]|L?\d+%?$)|\{\w|\$")
+_NAMES_ITS_ARGUMENT = re.compile(r"%(\d+\$|[({]|<(?!PRI)\w+>|L?\d+%?$)|\{\w|\$")
 _MAY_NUMBER_ARGUMENTS = ("c", "objc", "perl", "php")
 _MAY_OMIT_ARGUMENTS = ("c", "objc", "perl", "php", "sh", "python-brace", "perl-brace", "javascript", "kde")
 
@@ -55,11 +52,15 @@ def _markup(text: str) -> Counter[str]:
 
 
 def may_stand_for(singular: str, plural: str, formats: list[str]) -> bool:
-    """A form that few numbers take may leave out the last arguments, as `one file` does for `%d files`."""
+    """A form that few numbers take may leave out the last argument, as `one file` does for `%d files`."""
     for name in formats:
         kept, wanted = _arguments(singular, name), _arguments(plural, name)
-        places = {place for place, _ in kept if place}
-        may_omit = name in _MAY_OMIT_ARGUMENTS or (name == "python" and not any(place for place, _ in wanted))
-        if kept != wanted and not (may_omit and kept < wanted and len(places) == max(places, default=0)):
+        if kept == wanted:
+            continue
+        if not kept < wanted or len(wanted - kept) > 1:
+            return False
+        ((place, _),) = wanted - kept
+        may_omit = place is None if name == "python" else name in _MAY_OMIT_ARGUMENTS
+        if not may_omit or place not in (None, len(wanted)):
             return False
     return True

@@ -1,0 +1,113 @@
+import gzip
+import os
+import subprocess
+import sys
+
+import pytest
+
+import pairwright
+from pairwright.errors import PairwrightError
+
+
+def treebank(pairs):
+    return "".join(f"1\t{form}\t{lemma or '_'}" + "\t_" * 7 + "\n\n" for form, lemma in pairs)
+
+
+@pytest.fixture
+def file(tmp_path, reversals):
+    """Thirty words that are done, and three that are not."""
+    path = tmp_path / "a.conllu"
+    path.write_text(treebank([*reversals[:30], *((word, "") for word, _ in reversals[-3:])]))
+    return path
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    monkeypatch.setattr("pairwright.training.train", lambda *_, **__: pytest.fail("It trained."))
+
+
+def test_a_model_fills_the_gaps(file, reverse_model, reversals):
+    words = [word for word, _ in reversals[-3:]]
+    counts = pairwright.fill(file, output=file.with_name("b.conllu.gz"), model=reverse_model)
+    expected = treebank([*reversals[:30], *zip(words, reverse_model.predict(words), strict=True)])
+    assert gzip.decompress(file.with_name("b.conllu.gz").read_bytes()).decode() == expected
+    assert (counts.memory, counts.network, counts.empty) == (0, 3, 0)
+
+
+def test_the_command_imports_no_torch_and_ends_with_the_counts(file, reverse_folder):
+    script = "import sys; sys.modules['torch'] = None; from pairwright.cli import main; main()"
+    arguments = ["fill", file, "-o", file.with_name("b.conllu"), "--model", reverse_folder, "--threads", "1"]
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines()[-1].startswith("Filled 3: 0 from memory, 3 from the network. Doubtful: ")
+
+
+def test_without_a_model_it_learns_from_the_rows_that_are_done(file, run):
+    output = file.with_name("b.conllu")
+    outcome = run("fill", file, "-o", output, "--epochs=1", "--threads=1", "--hidden=16", "--ensemble=1")
+    assert outcome.code == 0, outcome.err
+    assert "Read 30 pairs" in outcome.err
+    assert output.read_text().splitlines()[:60] == file.read_text().splitlines()[:60]
+    assert sorted(path.name for path in file.parent.iterdir()) == ["a.conllu", "b.conllu"]
+
+
+def test_an_interrupted_training_writes_nothing(file, run, monkeypatch):
+    class Unfinished:
+        def info(self):
+            return {"training": {"finished": False}}
+
+    monkeypatch.setattr("pairwright.training.train", lambda *_, **__: Unfinished())
+    assert run("fill", file, "-o", file.with_name("b.conllu")).code == 130
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_a_file_without_gaps_needs_no_training(file, no_training):
+    file.write_text(treebank([("a", "b")]))
+    assert pairwright.fill(file, file.with_name("b.conllu")).summary() == ["There were no gaps to fill."]
+    assert file.with_name("b.conllu").read_bytes() == file.read_bytes()
+
+
+@pytest.mark.parametrize(("done", "message"), [(0, "needs 10 or more"), (3, "needs 10 or more, but .* has 3")])
+def test_too_few_rows_to_learn_from(file, no_training, done, message):
+    file.write_text(treebank([("a", "b")] * done + [("c", "")]))
+    with pytest.raises(PairwrightError, match=message):
+        pairwright.fill(file, file.with_name("b.conllu"))
+
+
+def test_no_input_is_written_over(file, no_training, reverse_folder, monkeypatch):
+    monkeypatch.chdir(file.parent)
+    file.with_name("link").symlink_to(file)
+    file.with_name("into-model").symlink_to(reverse_folder / "model.json")
+    os.link(file, "hard")
+    file.with_name("terms").write_text("a\tb\n")
+    for output in (file, "link", "hard", "terms", reverse_folder / "model.json", "into-model"):
+        with pytest.raises(PairwrightError, match="never written over"):
+            pairwright.fill(file, output, glossary="terms", overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "old.conllu"], "--overwrite"),
+        (["-o", "."], "is a folder"),
+        (["-o", "missing/b.conllu"], "Cannot write"),
+        (["-o", "b.xlsx"], "keeps a file's format"),
+        (["-o", "b.conllu", "--glossary", "missing.tsv"], "Cannot read missing.tsv"),
+        (["-o", "b.conllu", "--model", "m", "--time", "1m"], "--time has no effect with --model"),
+        (["-o", "b.conllu", "--full-precision"], "needs --model"),
+    ],
+)
+def test_mistakes_are_found_before_training(file, run, no_training, monkeypatch, arguments, message):
+    monkeypatch.chdir(file.parent)
+    file.with_name("old.conllu").write_text("earlier")
+    outcome = run("fill", file, *arguments)
+    assert (outcome.code, message in outcome.err) == (1, True), outcome.err
+    assert sorted(path.name for path in file.parent.iterdir()) == ["a.conllu", "old.conllu"]
+
+
+def test_a_fault_late_in_the_file_leaves_the_earlier_output(file, reverse_model):
+    output = file.with_name("b.conllu")
+    output.write_text("earlier")
+    file.write_text(file.read_text() + "\n" * 3000 + "broken")
+    with pytest.raises(PairwrightError, match="line 3067"):
+        pairwright.fill(file, output, reverse_model, overwrite=True)
+    assert (output.read_text(), len(list(file.parent.iterdir()))) == ("earlier", 2)
