@@ -70,7 +70,8 @@ def _advice(corpus: Corpus, columns: str | None) -> str:
         return "Swap the two files"
     if columns:
         return f"Swap the columns with --columns {','.join(reversed(columns.split(',')))}"
-    return "Put the model's source first, or name its column first, as in --columns 2,1"
+    example = "--columns 2,1 --features 3" if corpus.has_tags else "--columns 2,1"
+    return f"Put the model's source first, or name its column first, as in {example}"
 
 
 @contextmanager

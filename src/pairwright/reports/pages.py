@@ -64,7 +64,7 @@ def _short_names(names: list[str]) -> list[str]:
         return names
     shared = os.path.commonprefix(names)  # noqa: RUF071 (names may part within a folder's name)
     last_folder_end = shared.rfind(os.sep) + 1
-    start = max(last_folder_end, min(len(shared) - LONGEST_NAME // 2, longest - LONGEST_NAME))
+    start = max(last_folder_end, min(len(shared) - LONGEST_NAME * 2 // 3, longest - LONGEST_NAME))
     short = []
     for name in names:
         kept = name[start:]
