@@ -60,6 +60,12 @@ def test_a_model_without_attention_says_so(compared):
         attention_map(pairwright.load(compared.entries["gru"].folder), "abcd")
 
 
+def test_development_pairs_may_come_from_an_iterator(tmp_path):
+    compared = compare(PAIRS[:50], output=tmp_path, dev=iter(PAIRS[-9:]), preset="classic", **TINY)
+    for entry in compared.entries.values():
+        assert entry.info["data"]["development"] == entry.evaluation.items == 9
+
+
 def test_command_leaves_out_test_pairs_that_were_trained_on(run, tmp_path):
     data, test = write(tmp_path / "a.tsv", PAIRS[:200]), write(tmp_path / "b.tsv", PAIRS[195:215])
     flags = [part for key, value in TINY.items() for part in (f"--{key}", str(value))]

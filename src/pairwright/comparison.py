@@ -55,18 +55,18 @@ def compare(
     for flag, pairs, targets in (("dev", dev, dev_target), ("test", test, test_target)):
         if pairs is None and targets is not None:
             raise PairwrightError(f"--{flag}-target needs --{flag}, the file of sources that goes with it.")
-    # An iterator would be spent by the first model.
-    data, dev = _repeatable(data), _repeatable(dev)
+    # Opened once for all three models: an iterator or a pipe cannot be opened again.
     corpus = open_corpus(data, target, reading)
+    development = None if dev is None else open_alike(dev, dev_target, corpus, reading)
 
     from pairwright import training
 
     if test is not None:
         cases, notes = _unseen(open_alike(test, test_target, corpus, reading), corpus)
-    elif dev is not None:
-        cases, notes = _unseen(open_alike(dev, dev_target, corpus, reading), corpus)
+    elif development is not None:
+        cases, notes = _unseen(development, corpus)
     else:
-        cases, notes = _held_out(training.held_out(data, target, **asdict(reading), seed=first.seed), corpus)
+        cases, notes = _held_out(training.held_out(corpus, seed=first.seed), corpus)
     if test is None:
         notes.append("These pairs also guided the training, so a separate test set (--test) may score lower.")
 
@@ -81,10 +81,8 @@ def compare(
     epochs = first.epochs
     for number, (arch, recipe) in enumerate(recipes.items(), 1):
         log.info("Model %d of %d: %s", number, len(recipes), arch)
-        keywords = asdict(reading) | asdict(replace(recipe, epochs=epochs))
-        model = training.train(
-            data, target, output=folder / arch, dev=dev, dev_target=dev_target, overwrite=overwrite, **keywords
-        )
+        keywords = asdict(replace(recipe, epochs=epochs))
+        model = training.train(corpus, output=folder / arch, dev=development, overwrite=overwrite, **keywords)
         run = model.info()["training"]
         if not run["finished"]:
             raise PairwrightError(f"Training of {arch} was stopped, so there is no report. Run again with --overwrite.")
@@ -144,10 +142,6 @@ def _check_folder(folder: Path, overwrite: bool, inputs: list[Data | None]) -> N
         raise PairwrightError(f"{folder} already holds {', '.join(taken)}. Choose another folder, or add --overwrite.")
     if (folder / REPORT).is_dir():
         raise PairwrightError(f"{folder / REPORT} is a folder, so the report cannot go there. Choose another -o.")
-
-
-def _repeatable(data: Any) -> Any:
-    return data if data is None or isinstance(data, PathLike) else list(data)
 
 
 def _held_out(pairs: list[Pair], corpus: Corpus) -> tuple[Cases, list[str]]:

@@ -119,7 +119,7 @@ def open_corpus(
     return Corpus(name, read_parallel(files, options), parallel=True, gaps_expected=gaps_expected)
 
 
-def open_alike(data: Data, target: PathLike | None, corpus: Corpus, options: ReadOptions) -> Corpus:
+def open_alike(data: Data | Corpus, target: PathLike | None, corpus: Corpus, options: ReadOptions) -> Corpus:
     """Open a development or test set for `corpus`. Its choice of columns holds only for data of the same kind."""
     alike = (target is not None) == corpus.parallel and isinstance(data, str | os.PathLike) == (corpus.name != _GIVEN)
     other = open_corpus(data, target, options if alike else ReadOptions(encoding=options.encoding))

@@ -31,7 +31,7 @@ def train(
     target: PathLike | None = None,
     *,
     output: PathLike | None = None,
-    dev: Data | None = None,
+    dev: Data | Corpus | None = None,
     dev_target: PathLike | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -79,7 +79,7 @@ def train(
 
 
 def held_out(
-    data: Data, target: PathLike | None = None, *, seed: int = TrainOptions.seed, **reading: Any
+    data: Data | Corpus, target: PathLike | None = None, *, seed: int = TrainOptions.seed, **reading: Any
 ) -> list[Pair]:
     """The pairs that `train` keeps for development when it is given none."""
     return take_survey(open_corpus(data, target, ReadOptions(**reading)), seed, hold_out=True).held_out
