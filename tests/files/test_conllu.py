@@ -39,3 +39,8 @@ def test_a_file_without_gaps_is_unchanged(fill_with, words, mark):
 def test_a_line_with_spaces_for_tabs_is_named(read):
     with pytest.raises(PairwrightError, match=r"line 2: .* tabs"):
         read("a.conllu", treebank("1 a a X dep").replace("\t", " "))
+
+
+def test_lone_carriage_returns_do_not_make_one_comment_of_the_file(fill_with):
+    with pytest.raises(PairwrightError, match="lone CR"):
+        fill_with("a.conllu", treebank("1 a _ X dep").replace("\r\n", "\r"))

@@ -29,6 +29,7 @@ class _Line(NamedTuple):
 
 
 def _layout(file: File, options: ReadOptions) -> _Layout:
+    file.require_text()
     columns, tags = choose(file.name, options, _COLUMNS, len(_COLUMNS))
     source, target = columns or (_FORM, _LEMMA)
     return _Layout(source, target, tags[0] if tags else _UPOS)

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r'\\(?:([abfnrtv"\\])|([0-7]{1,3})|x([0-9a-fA-F]+))')
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _ESCAPES = str.maketrans({character: f"\\{letter}" for letter, character in _ESCAPED.items()})
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -135,14 +136,14 @@ def declared_charset(header: str) -> str | None:
 
 def in_its_charset(file: File) -> File:
     """The file, to be read in the encoding that its header names. --encoding and a byte-order mark come first."""
-    if file.encoding or next(file.blocks(), b"").startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE)):
+    if file.encoding or next(file.blocks(), b"").startswith(_BYTE_ORDER_MARKS):
         return file
     decoded = copy.copy(file)
     decoded.encoding = "latin-1"  # any bytes will do until the charset is known
     decoded.encoding = declared_charset(read_header(decoded))
     try:
         "".encode(decoded.encoding or "utf-8")
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise PairwrightError(
             f"{file.name} has the unknown charset={decoded.encoding} in its header. Mend that, or give --encoding."
         ) from None
