@@ -184,14 +184,14 @@ def _translations(entry: Entry, texts: dict[str, str], newline: str) -> Iterator
 
 def _completed(header: str, file: File, language: str | None, needs_plurals: bool) -> str:
     """With what msgfmt needs in place of a template's CHARSET, INTEGER and EXPRESSION."""
-    fields = {}
-    if language and not header_field(header, "Language") and not declared_charset(header):
-        fields["Language"] = language.replace("-", "_")
+    fields, named = {}, header_field(header, "Language")
     if not declared_charset(header):
         fields["Content-Type"] = f"text/plain; charset={(file.encoding or 'UTF-8').upper()}"
     rule = header_field(header, "Plural-Forms")
     if (rule or needs_plurals) and not _plurals(rule):
-        fields["Plural-Forms"] = _plural_rule(file, language_tag(header_field(header, "Language")) or language)
+        fields["Plural-Forms"] = _plural_rule(file, language_tag(named, declared=True) or language)
+    if language and not named and (fields or file.suffix == "pot"):
+        fields["Language"] = language.replace("-", "_")
     for name, value in fields.items():
         line = f"{name}: {value}\n"
         header, found = re.subn(rf"(?im)^{name}:.*\n?", line, header, count=1)

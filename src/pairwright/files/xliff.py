@@ -65,14 +65,15 @@ def _messages(unit: Element) -> list[_Message]:
 
 def _languages(document: Document) -> Languages:
     """Each <file> of version 1 names its own. A model has one pair, so they must agree."""
-    found = [
-        {unit.inherited(*names): None for unit in document.units()} for names in (_SOURCE_LANGUAGE, _TARGET_LANGUAGE)
-    ]
-    sides = [list(dict.fromkeys(language_tag(name, declared=True) for name in side if name)) for side in found]
+    named = dict.fromkeys(
+        (unit.inherited(*_SOURCE_LANGUAGE), unit.inherited(*_TARGET_LANGUAGE)) for unit in document.units()
+    )
+    found = [[language_tag(names[side] or "", declared=True) for names in named] for side in (0, 1)]
+    sides = [list(dict.fromkeys(filter(None, tags))) for tags in found]
     for tags in sides:
-        if len({tag and written_form(tag) for tag in tags}) > 1:
+        if len(set(map(written_form, tags))) > 1:
             raise PairwrightError(
-                f"{document.file.name} mixes the languages {show(map(str, tags), ' and ')}. Export a file for each."
+                f"{document.file.name} mixes the languages {show(tags, ' and ')}. Export a file for each."
             )
     source, target = (tags[0] if tags else None for tags in sides)
     return source, target
@@ -176,9 +177,11 @@ def _note(document: Document, unit: Element, message: _Message, doubts: str) -> 
     own = [element for element in earlier if element.attributes.get(signature) == AUTHOR]
     if own:
         yield own[0].start, own[0].end, note
-    elif earlier or unit.name == "trans-unit":
-        last = max([*earlier, message.target or message.source] if not notes else earlier, key=lambda each: each.end)
+    elif unit.name == "trans-unit":
+        last = max([*earlier, message.target or message.source], key=lambda each: each.end)
         yield last.end, last.end, document.indent(last) + note
+    elif earlier:
+        yield earlier[-1].end, earlier[-1].end, document.indent(earlier[-1]) + note
     elif notes:
         yield notes.start, notes.end, f"<{unit.prefix}notes>{note}</{unit.prefix}notes>"
     else:
