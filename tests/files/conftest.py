@@ -1,11 +1,13 @@
 import io
 import logging
+import math
 
 import pytest
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.files import open_corpus
+from pairwright.files.formats import find_filler
 from pairwright.files.lines import File
 from pairwright.filling import fill_stream
 
@@ -56,3 +58,26 @@ def fill_with(write):
         return output.getvalue(), counts
 
     return fill_with
+
+
+def _shout(gap, nbest):
+    """Capitals, and then the tags. A source with a question mark is doubtful; one with an @ is its own answer."""
+    text = gap.source.removeprefix("@") if "@" in gap.source else gap.source.upper() + gap.tags
+    doubts = ("low confidence",) if "?" in text else ()
+    return [Answer(text + " x" * rank, math.log(0.5) * (rank + 1), 0.5, doubts=doubts) for rank in range(nbest)]
+
+
+@pytest.fixture(scope="session")
+def shouted(write):
+    """The file, filled by a made-up model: as text if it was given as text."""
+
+    def shouted(name, content, *, style=None, tagged=False, nbest=1, **options):
+        file, output = File(write(name, content), options.get("encoding")), io.BytesIO()
+
+        def answer(gaps):
+            return [[(gap.review or (lambda same: same))(each) for each in _shout(gap, nbest)] for gap in gaps]
+
+        find_filler(file, style, tagged=tagged, nbest=nbest)(file, ReadOptions(**options), answer, output)
+        return output.getvalue().decode() if isinstance(content, str) else output.getvalue()
+
+    return shouted

@@ -1,5 +1,6 @@
 import datetime
 import io
+import json
 
 import openpyxl
 import pytest
@@ -35,7 +36,7 @@ def test_json_keys_are_columns(read):
     content = '{"id": 1, "seen": [], "translation": {"en": "cat", "fr": "chat"}}\n'
     assert read("a.jsonl", content, columns="fr,en") == [("chat", "cat")]
     assert read("a.jsonl", '{"tags": "PL", "src": "cat", "tgt": "cats"}') == [("cat", "cats", "PL")]
-    with pytest.raises(PairwrightError, match=r"line 1: .*'translation\.en'.*--columns"):
+    with pytest.raises(PairwrightError, match=r"line 1: .*--columns 2,3 .*'translation\.en'"):
         read("a.jsonl", content)
 
 
@@ -97,3 +98,36 @@ def test_unreadable_workbooks(read):
         read("a.xlsx", "cat,chat\n")
     with pytest.raises(PairwrightError, match="limit exceeded"):
         read("a.xlsx", workbook("XFD1048576", data=PAIRS))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"a": "cat", "b": "chat"}, {"a": "dog", "b": "chien"}]',
+        '\ufeff[\r\n ["cat", "chat"],\r\n ["dog", "chien"]\r\n]\r\n',
+        '{"version": 2, "data": [{"a": "cat", "b": "chat"}, {"a": "dog", "b": "chien"}]}',
+        '{\n"cat": "chat",\n"dog": "chien"\n}',
+    ],
+)
+def test_json_documents(read, content):
+    assert read("a.json", content) == PAIRS
+
+
+def test_a_json_array_is_read_past_the_limit_of_a_line(read):
+    pairs = [(f"{number}" + "é" * 40_000, "b") for number in range(80)]
+    assert read("a.json", json.dumps([{"a": a, "b": b} for a, b in pairs], ensure_ascii=False)) == pairs
+
+
+@pytest.mark.parametrize("end", ['{"a" "x"}]', '{"a": "x"},]', '{"a": "x"}', '{"a": "x', '{"a": "x"}] x'])
+def test_a_broken_json_array_names_its_line(read, end):
+    with pytest.raises(PairwrightError, match="line 3: "):
+        read("a.json", '[\n{"a": "cat", "b": "chat"},\n' + end)
+
+
+def test_parquet(read):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    rows = [{"translation": {"en": source, "fr": target}, "__index_level_0__": 7} for source, target in PAIRS]
+    parquet.write_table(pyarrow.Table.from_pylist(rows), content := io.BytesIO())
+    assert read("a.parquet", content.getvalue()) == PAIRS
+    with pytest.raises(PairwrightError, match="not a readable Parquet file"):
+        read("a.parquet", content.getvalue()[:-9])

@@ -24,6 +24,7 @@ class Corpus:
         self.name, self.parallel, self._reader = name, parallel, reader
         self.has_tags, self.languages = reader.has_tags, reader.languages
         self.task, self.style, self._gaps_expected = reader.task, reader.style, gaps_expected
+        self.columns = reader.columns
         self._start()
 
     def _start(self) -> Iterator[Pair]:

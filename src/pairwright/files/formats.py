@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.gaps import Filler
+from pairwright.files.gaps import Filler, Wishes
 from pairwright.files.lines import File, PathLike, suffixes_of
 from pairwright.files.pairs import Reader, Style
 
@@ -19,21 +19,24 @@ class Format(NamedTuple):
     is_text: bool = True
     """Whether it is lines in the encoding that --encoding names. The others decode for themselves."""
     is_plain: bool = False
-    """Whether such a file may be no more than lines of input. Its filler takes the style of the training data."""
+    """Whether such a file may be no more than lines of input. Only these have room for several answers."""
+    is_table: bool = False
+    """Whether its filler takes `Wishes`."""
     is_catalogue: bool = False
     """Whether it declares its languages. Its filler takes that of the answers, for a file that lacks it."""
 
 
-_TSV = Format("delimited.read_tsv", is_plain=True)
+_TSV = Format("delimited.read_tsv", "delimited_filling.fill_tsv", is_plain=True, is_table=True)
 _FORMATS = {
     extension: found
     for extensions, found in {
         "tsv": _TSV,
-        "dict dic lex": Format("delimited.read_lexicon", is_plain=True),
-        "csv": Format("delimited.read_csv"),
-        "json jsonl ndjson": Format("structured.read_json_lines"),
-        "xlsx xlsm": Format("structured.read_workbook", is_text=False),
-        "xls ods": Format("structured.read_workbook", is_text=False),
+        "dict dic lex": Format("lexicon.read_lexicon", "lexicon.fill_lexicon", is_plain=True, is_table=True),
+        "csv": Format("delimited.read_csv", "delimited_filling.fill_csv", is_table=True),
+        "json jsonl ndjson": Format("keyed.read_json", "keyed.fill_json", is_text=False, is_table=True),
+        "parquet": Format("keyed.read_parquet", is_text=False),
+        "xlsx xlsm": Format("workbook.read_workbook", "workbook_filling.fill_workbook", is_text=False, is_table=True),
+        "xls ods": Format("workbook.read_workbook", is_text=False),
         "po pot": Format("po.read_po", "po.fill_po", is_text=False, is_catalogue=True),
         "xlf xliff": Format("xliff.read_xliff", "xliff.fill_xliff", is_text=False, is_catalogue=True),
         "conllu": Format("conllu.read_conllu", "conllu.fill_conllu", is_text=False),
@@ -63,18 +66,23 @@ def read_file(file: File, options: ReadOptions) -> Reader:
     return _load(format_of(file).reader)(file, options)
 
 
-def find_filler(file: File, style: Style | None = None, language: str | None = None) -> Filler:
-    """`style` is that of the data which the model was trained on: a bare list of words is filled in it."""
+def find_filler(
+    file: File, style: Style | None = None, language: str | None = None, *, tagged: bool = False, nbest: int = 1
+) -> Filler:
+    """The other arguments describe the model: see `Wishes`."""
     found = format_of(file)
     if found.filler is None:
         raise PairwrightError(
             f"{file.name}: fill cannot write .{file.suffix} files. Save it as xlsx, CSV, TSV or JSON, "
             "or as PO or XLIFF if it holds translations, and fill that."
         )
+    wishes = Wishes(style or {}, tagged, nbest)
+    if not found.is_plain:
+        wishes.refuse_nbest(file.name)
     filler = _load(found.filler)
     if found.is_catalogue:
         return partial(filler, language=language)
-    return partial(filler, style=style or {}) if found.is_plain else filler
+    return partial(filler, wishes=wishes) if found.is_table else filler
 
 
 def is_fillable(path: PathLike) -> bool:

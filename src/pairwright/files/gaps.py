@@ -6,7 +6,9 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
+from pairwright.errors import PairwrightError
 from pairwright.files.lines import File
+from pairwright.files.pairs import Style
 
 GAPS_AT_ONCE = 2048
 """A writer that streams asks for this many together: enough to batch well, and its memory stays flat."""
@@ -22,6 +24,21 @@ class Gap(NamedTuple):
     """Fits an answer to its place in the file, or empties it with a doubt. `fill` applies it before it counts."""
 
 
+class Wishes(NamedTuple):
+    """What the filler of a table or a lexicon is told about the model."""
+
+    style: Style
+    """That of the lexicon which it was trained on, if any."""
+    tagged: bool
+    nbest: int
+
+    def refuse_nbest(self, name: str) -> None:
+        if self.nbest > 1:
+            raise PairwrightError(
+                f"{name} has room for one answer a gap, so --nbest has no effect. It is for word lists and lexicons."
+            )
+
+
 Answerer = Callable[[Sequence[Gap]], list[list[Answer]]]
 """For each gap, its answers, best first. There is always one; where nothing can be said it is empty, with a doubt."""
 
@@ -35,9 +52,15 @@ def answer_in_batches(
     items: Iterable[Item], gaps_of: Callable[[Item], list[Gap]], answer: Answerer
 ) -> Iterator[tuple[Item, list[Answer]]]:
     """Each item of a file, in order, with the best answer for each of its gaps."""
+    return ((item, [group[0] for group in groups]) for item, groups in all_answers_in_batches(items, gaps_of, answer))
+
+
+def all_answers_in_batches(
+    items: Iterable[Item], gaps_of: Callable[[Item], list[Gap]], answer: Answerer
+) -> Iterator[tuple[Item, list[list[Answer]]]]:
     remaining = iter(items)
     while batch := [(item, gaps_of(item)) for item in islice(remaining, GAPS_AT_ONCE)]:
         gaps = [gap for _, own in batch for gap in own]
         answers = iter(answer(gaps) if gaps else ())
         for item, own in batch:
-            yield item, [next(answers)[0] for _ in own]
+            yield item, [next(answers) for _ in own]

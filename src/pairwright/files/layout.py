@@ -1,227 +1,180 @@
-"""Which row of a table is its header, and which columns hold the source, the target and the features."""
+"""Which columns of a table hold the source, the target and the tags."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.languages import language_code
+from pairwright.files import advice
+from pairwright.files.columns import (
+    Row,
+    are_attributions,
+    are_counts,
+    are_doubts,
+    are_row_numbers,
+    are_tags,
+    are_whole_numbers,
+    column,
+    may_be_tags,
+    share,
+)
+from pairwright.files.names import CHECK, are_backwards, find_named, is_number, requested, role
 from pairwright.files.pairs import log, show
-
-Row = tuple[int, list[str]]  # line number and cells
-
-_ROLES = {
-    "source": "source src input original word grapheme graphemes lemma question prompt text",
-    "target": "target tgt trg output translation reference pronunciation phonemes ipa form answer completion response"
-    " label",
-    "features": "features feats tags msd",
-    "other": "id key index # note notes comment comments attribution lang language",
-}
-_ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
-_QUALIFIER = re.compile(r"[ _.-]?(text|sentence|segment|string|phrase|term|word)s?$|^(text|sentence)[ _.-]")
-_TAG = r"[A-Z0-9][A-Z0-9.+/:(),_{}-]*"
-_FEATURE = r"[A-Z][\w\[\]]*=[\w,]+"
-_TAGS = re.compile(rf"(?=.*[A-Z]){_TAG}(;{_TAG})*|{_FEATURE}([|;]{_FEATURE})*")
-# Only these say which way the pairs go: a file headed `form, lemma` is meant in that order.
-_BACKWARDS = re.compile("target|tgt|trg|output|completion|response|answer")
-_MAX_TITLE_ROWS = 20
-
-
-def _bare(name: str) -> str:
-    name = name.lower().strip("#:* ") or name
-    return _QUALIFIER.sub("", name) or name
-
-
-def role(name: str) -> str | None:
-    """What a column of this name holds: Source, source_text and `Source (English)` all hold the source."""
-    if len(name) > 50:
-        return None
-    bare = _bare(name)
-    parts = re.fullmatch(r"(\w+?)(?: ?\(.*\)|[ _.-](.+))", bare)
-    return _ROLE_OF.get(parts[1] if parts and (parts[2] is None or language_code(parts[2])) else bare)
-
-
-def language(name: str) -> str | None:
-    if role(name):
-        return language_code(re.split(r"[ _.(-]+", name, maxsplit=1)[-1].rstrip(")")) if len(name) > 2 else None
-    return language_code(_bare(name)) if len(name) <= 50 else None
-
-
-def _requested(options: ReadOptions) -> tuple[list[str], list[str]]:
-    columns = [] if options.columns is None else [name.strip() for name in str(options.columns).split(",")]
-    if options.columns is not None and (len(columns) != 2 or not all(columns)):
-        raise PairwrightError(
-            f"--columns takes the source and the target, as in 2,1 or en,fr; got {options.columns!r}. "
-            "A column of tags goes in --features."
-        )
-    return columns, [] if options.features is None else [str(options.features).strip()]
-
-
-def _named(name: str, names: Sequence[str]) -> list[int]:
-    exact = [index for index, cell in enumerate(names) if cell.casefold() == name.casefold()]
-    code = language_code(name)
-    return exact or [index for index, cell in enumerate(names) if code and language(cell) == code]
-
-
-def _is_number(name: str) -> bool:
-    return re.fullmatch(r"[0-9]{1,9}", name) is not None
-
-
-def choose(file: str, options: ReadOptions, names: Sequence[str], width: int) -> tuple[list[int], list[int]]:
-    """The indices that --columns and --features ask for; empty where the option is absent."""
-
-    def index(name: str) -> int:
-        found = [int(name) - 1] if _is_number(name) else _named(name, names)
-        if len(found) == 1 and 0 <= found[0] < width:
-            return found[0]
-        known = f", or one of {show(filter(None, names), ', ')}" if any(names) else ""
-        count = "more than one" if len(found) > 1 else "no"
-        raise PairwrightError(
-            f"{file} has {count} column {name!r}. For --columns and --features, use a number from 1 to {width}{known}."
-        )
-
-    columns, features = ([index(name) for name in group] for group in _requested(options))
-    if len(set(columns + features)) < len(columns + features):
-        raise PairwrightError(f"{file}: --columns and --features name the same column twice. Give different columns.")
-    return columns, features
-
-
-def _names_sides(cells: list[str]) -> bool:
-    return {"source", "target"} <= set(map(role, cells))
-
-
-def _names_languages(cells: list[str]) -> bool:
-    # `French<TAB>français` is an entry of a dictionary; en-US and en-GB are two columns.
-    named = {cell.lower() if re.search(r"[-_(]", cell) else code for cell in cells if (code := language(cell))}
-    return len(named) + any(role(cell) in ("source", "target") for cell in cells) > 1
-
-
-def find_header(head: Sequence[Row], options: ReadOptions) -> Row | None:
-    """The first row that names its columns, if what lies above it can be a title."""
-    wanted = [name for group in _requested(options) for name in group if not _is_number(name)]
-    widest_above = previous = 0
-    for line, cells in head[:_MAX_TITLE_ROWS]:
-        filled = sum(map(bool, cells))
-        under_title, under_gap = filled > widest_above, line > previous + 1
-        plain = (under_gap or line <= 4) and _is_plain_header(cells)  # even under a title of several cells
-        if filled > 1 and wanted and all(_named(name, cells) for name in wanted):
-            return line, cells
-        if plain or under_title or (under_gap and _are_sentences(head)):
-            # A code that comes again in its column is a value, as in a column of language tags.
-            others = [row for row in head if row[1] != cells]
-            unique = [cell for index, cell in enumerate(cells) if cell and cell not in _column(others, index)]
-            if _names_sides(cells) or _names_languages(unique):
-                return line, cells
-        widest_above, previous = max(widest_above, filled), line
-    return None
-
-
-def _is_plain_header(cells: list[str]) -> bool:
-    return any(cell.lower().startswith(("source", "src")) for cell in cells) and _names_sides(cells)
-
-
-def _are_sentences(rows: Sequence[Row]) -> bool:
-    return sum(all(len(cell) > 12 or " " in cell for cell in cells if cell) for _, cells in rows) > len(rows) / 2
-
-
-def _column(rows: Sequence[Row], index: int) -> list[str]:
-    return [cells[index] for _, cells in rows if index < len(cells) and cells[index]]
-
-
-def holds_tags(rows: Sequence[Row], index: int) -> bool:
-    cells = _column(rows, index)
-    tags = [cell for cell in cells if _TAGS.fullmatch(cell)]
-    return len(tags) >= 0.9 * len(cells) and len(tags) > len(rows) / 2 and any(";" in t or "=" in t for t in tags)
-
-
-def _holds_attribution(rows: Sequence[Row], index: int) -> bool:
-    cells = _column(rows, index)
-    return sum(cell.startswith(("CC-BY", "CC0")) or "tatoeba.org #" in cell for cell in cells) > len(cells) / 2
 
 
 @dataclass(frozen=True)
 class Layout:
     source: int
     target: int
-    features: int | None
+    tags: int | None
+    counts: int | None
+    check: int | None
     used: frozenset[int]  # the columns known to hold something, read or not
-    header: Row | None
+    header: Row | None  # in line 0 for a format whose columns are named by keys
+
+    @property
+    def header_line(self) -> int:
+        return self.header[0] if self.header else 0
 
     def name(self, index: int) -> str:
         return self.header[1][index] if self.header and index < len(self.header[1]) else ""
 
     def describe(self, unit: str) -> str:
+        read = {"source": self.source, "target": self.target, "tags": self.tags, "counts": self.counts}
         parts = [
             f"{label} in column {index + 1}" + (f" ({show([self.name(index)])})" if self.name(index) else "")
-            for label, index in (("source", self.source), ("target", self.target), ("features", self.features))
+            for label, index in read.items()
             if index is not None
         ]
-        return ", ".join(parts + ([f"header in {unit} {self.header[0]}"] if self.header and self.header[0] else []))
+        return ", ".join(parts + ([f"header in {unit} {self.header_line}"] if self.header_line else []))
 
 
-def extra_columns(file: str, unit: str, row: Row, example: str = "1,2") -> PairwrightError:
-    return PairwrightError(
-        f"{file}, {unit} {row[0]}: there are more columns than a source and a target: {show(row[1])}. "
-        f"Choose two, as in --columns {example}, and any column of tags with --features. "
-        f"If the {unit} only has a stray separator, remove that."
-    )
+def choose(file: str, options: ReadOptions, names: Sequence[str], width: int) -> tuple[list[int], list[int]]:
+    """The indices that --columns and --features ask for; empty where the option is absent."""
+
+    def index(name: str) -> int:
+        found = [int(name) - 1] if is_number(name) else find_named(name, names)
+        if len(found) == 1 and 0 <= found[0] < width:
+            return found[0]
+        known = f", or one of {show(filter(None, names), ', ')}" if any(names) else ""
+        how_many = "more than one" if len(found) > 1 else "no"
+        raise PairwrightError(
+            f"{file} has {how_many} column {name!r}. "
+            f"For --columns and --features, use a number from 1 to {width}{known}."
+        )
+
+    columns, tags = ([index(name) for name in group] for group in requested(options))
+    if len(set(columns + tags)) < len(columns + tags):
+        raise PairwrightError(f"{file}: --columns and --features name the same column twice. Give different columns.")
+    return columns, tags
 
 
-def find_layout(file: str, unit: str, head: Sequence[Row], header: Row | None, options: ReadOptions) -> Layout:
-    """Settle the columns from the first rows, and say what was assumed."""
-    names = header[1] if header else []
-    body = [row for row in head if not header or row[0] > header[0]]
-    rows = [header, *body] if header else body
-    width = max(len(cells) for _, cells in rows)
-    used = [index for index in range(width) if _column(rows, index)]
-    columns, features = choose(file, options, names, width)
-    roles = [role(name) for name in names] + [None] * (width - len(names))
-    if columns:
+class _Sample:
+    """A table's first rows, by column."""
+
+    def __init__(self, head: Sequence[Row], header: Row | None) -> None:
+        self.body = [row for row in head if not header or row[0] > header[0]]
+        self.rows = [header, *self.body] if header else self.body
+        self.width = max(len(cells) for _, cells in self.rows)
+        self.names = header[1] + [""] * (self.width - len(header[1])) if header else [""] * self.width
+        values = [row for row in self.body if not header or row[1] != header[1]]
+        self.cells = [column(values, index) for index in range(self.width)]
+        self.used = [index for index in range(self.width) if self.names[index] or self.cells[index]]
+
+    def is_check(self, index: int) -> bool:
+        return index > 1 and (self.names[index] == CHECK or are_doubts(self.cells[index]))
+
+    def is_dense(self, index: int) -> bool:
+        """As full as half of the rows that have a target, which what follows a stray separator is not."""
+        sizes = sorted(map(len, self.cells), reverse=True)
+        return len(self.cells[index]) > sizes[min(1, len(sizes) - 1)] / 2
+
+    def holds_tags(self, index: int) -> bool:
+        return role(self.names[index]) == "tags" or (self.is_dense(index) and are_tags(self.cells[index]))
+
+    def may_hold_tags(self, index: int) -> bool:
+        beside_words = not self.names[index] and share(self.cells[self.used[0]], lambda cell: " " in cell) < 0.5
+        return beside_words and self.is_dense(index) and may_be_tags(self.cells[index])
+
+    def holds_counts(self, index: int, sides: list[int]) -> bool:
+        if self.names[index]:
+            return role(self.names[index]) == "counts"
+        cells = self.cells[index]
+        # Beside other numbers it may be an id or the target; in the first column, if it rises, the row's number.
+        if any(are_whole_numbers(self.cells[side]) for side in sides if side < self.width):
+            return False
+        if min(sides) < index < max(sides) or (are_row_numbers(cells) and (index < min(sides) or len(cells) > 9)):
+            return False
+        return self.is_dense(index) and are_counts(cells)
+
+
+def find_layout(
+    file: str, unit: str, head: Sequence[Row], header: Row | None, options: ReadOptions, tagged: bool = False
+) -> Layout:
+    """Settle the columns from the first rows. `tagged` says that a model wants tags, so there must be some."""
+    sample = _Sample(head, header)
+    sides, tags = choose(file, options, sample.names, sample.width)
+    check = [index for index in sample.used if index not in sides + tags and sample.is_check(index)][-1:]
+    free = [index for index in sample.used if index not in sides + tags + check]
+    used, chosen = sample.used, bool(sides)
+
+    counts = [index for index in free if sample.holds_counts(index, sides or [i for i in free if i != index] or [0])]
+    if len(counts) > 1 or len(sides + free) - len(counts) < 2:
+        counts = []
+    free = [index for index in free if index not in counts]
+
+    if chosen:
         # What a few rows have past the usual width may come from a stray separator, so the pass reports them.
-        usual = len(names) or Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+        usual = len(header[1]) if header else Counter(len(cells) for _, cells in sample.rows).most_common(1)[0][0]
         used = [index for index in used if index < usual]
-        for index in used:
-            if index not in columns and not features and holds_tags(body, index):
+        for index in free:
+            if not tags and sample.holds_tags(index):
                 log.warning(f"{file}: column {index + 1} holds tags, which are ignored. Add --features {index + 1}.")
     else:
-        columns = [index for index in used if index not in features]
-        if len(columns) < 2:  # a side that is empty so far; the pass will count those rows
-            columns = sorted([*columns, *(i for i in range(width + 2) if i not in columns + features)][:2])
-        if len(columns) == 3 and not features:
-            third = next((index for index in columns if roles[index] == "features"), columns[2])
-            if roles[third] == "features" or holds_tags(body, third):
-                log.info(f"{file}: column {third + 1} holds tags, used as features; predict reads source<TAB>tags.")
-                features = [third]
-                columns.remove(third)
-        if len(columns) == 3 and _holds_attribution(body, columns[2]):
-            log.info(f"{file}: column {columns.pop() + 1} holds Tatoeba attribution, which is ignored.")
-        if len(columns) > 2:
-            line, cells = next((row for row in rows if any(row[1][columns[2] :])), rows[0])
-            sides = [str(roles.index(side) + 1) for side in ("source", "target") if side in roles]
-            first = (line or (body[0][0] if body else 1), cells)
-            raise extra_columns(file, unit, first, ",".join(sides) if len(sides) == 2 else "1,2")
-        if columns[1] < len(names) and _BACKWARDS.match(_bare(names[columns[0]])) and roles[columns[1]] == "source":
-            columns.reverse()
-    if header and header[0]:
-        _announce_header(file, unit, header, head, body, options)
-    return Layout(columns[0], columns[1], features[0] if features else None, frozenset(used + columns), header)
+        if len(free) == 3 and are_attributions(sample.cells[free[2]]):
+            log.info(f"{file}: column {free.pop() + 1} holds Tatoeba attribution, which is ignored.")
+        if not tags and (tags := _find_tags(sample, free, tagged)):
+            log.info(f"{file}: column {tags[0] + 1} holds tags; predict reads source<TAB>tags.")
+            free.remove(tags[0])
+        if len(free) > 2:
+            raise _too_many(file, unit, sample, sorted(free + counts), tags)
+        sides = _complete_sides(sample, free)
+    tags_at, counts_at, check_at = (found[0] if found else None for found in (tags, counts, check))
+    return Layout(sides[0], sides[1], tags_at, counts_at, check_at, frozenset(used + sides + tags), header)
 
 
-def _announce_header(
-    file: str, unit: str, header: Row, head: Sequence[Row], body: Sequence[Row], options: ReadOptions
-) -> None:
-    line, names = header
-    if above := [row for row in head if row[0] < line]:
-        could_be_pairs = any(sum(map(bool, cells)) > 1 for _, cells in above)
-        (log.warning if could_be_pairs else log.info)(
-            f"{file}: all above the header in {unit} {line} is taken as a title: {show(filter(None, above[0][1]))}."
-        )
-    asked_for = not all(_is_number(name) for group in _requested(options) for name in group)
-    if not (asked_for or _is_plain_header(names)):
-        # Above single words, `no<TAB>it` may well be a pair.
-        (log.info if _are_sentences(body) else log.warning)(
-            f"{file}, {unit} {line}: {show(names)} is taken as a header. "
-            "If it is a pair, put a header above it, with the names source and target."
-        )
+def _find_tags(sample: _Sample, free: list[int], tagged: bool) -> list[int]:
+    """Of two columns the second is the target, even if it holds tags, unless a target is plainly missing."""
+    if len(free) == 2 and not tagged and free[1] == free[0] + 1:
+        return []
+    if len(free) not in (2, 3):
+        return []
+    found = [index for index in free if sample.holds_tags(index)]
+    found = found or [index for index in free[1:] if sample.may_hold_tags(index)]
+    if len(free) == 2:
+        return found[-1:] or (free[1:] if tagged and not role(sample.names[free[1]]) and _is_full(sample) else [])
+    # In `id, text, NOUN` they are the target.
+    has_ids = any(role(sample.names[i]) == "other" or are_whole_numbers(sample.cells[i]) for i in free[:1])
+    return [] if has_ids else found[-1:]
+
+
+def _is_full(sample: _Sample) -> bool:
+    return len({len(sample.cells[index]) for index in sample.used}) == 1
+
+
+def _complete_sides(sample: _Sample, sides: list[int]) -> list[int]:
+    if len(sides) == 2:
+        return sides[::-1] if are_backwards(*(sample.names[index] for index in sides)) else sides
+    while len(sides) < 2:  # an empty column, or one that is not there yet
+        sides = [*sides, next(index for index in count(max(sides, default=-1) + 1) if index not in sample.used)]
+    return sides
+
+
+def _too_many(file: str, unit: str, sample: _Sample, columns: list[int], tags: list[int]) -> PairwrightError:
+    line, cells = next((row for row in sample.rows if row[0] and any(row[1][columns[2] :])), (1, sample.names))
+    place = f"{file}, {unit} {line}"
+    if not any(sample.names[index] or sample.is_dense(index) for index in columns[2:]):
+        return advice.stray_cells(place, cells, *_complete_sides(sample, columns[:2]))
+    return advice.too_many_columns(place, cells, sample.names, sample.body, columns, tags)

@@ -59,6 +59,8 @@ class Reader:
     unit: str = "line"
     task: TaskKind | None = None
     """The kind of job, for a format that knows it."""
+    columns: tuple[int, ...] = ()
+    """In a table, the numbers from 1 of the source, the target and any tags."""
     style: Style = field(default_factory=dict)
 
 
