@@ -100,7 +100,7 @@ def _names_languages(cells: list[str], head: Sequence[Row]) -> bool:
     others = [row for row in head if row[1] != cells]
     unique = [cell for index, cell in enumerate(cells) if cell and cell not in column(others, index)]
     # `French<TAB>français` is an entry of a dictionary; en-US and en-GB are two columns.
-    named = {cell.lower() if re.search(r"[-_(]", cell) else code for cell in unique if (code := language(cell))}
+    named = {tag for cell in unique if (tag := language(cell))}
     return len(named) + any(role(cell) in ("source", "target") for cell in unique) > 1
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.languages import language_code
+from pairwright.files.languages import language_code, language_tag
 
 CHECK = "check"
 """The name of the column in which `fill` writes its doubts."""
@@ -40,8 +40,8 @@ def role(name: str) -> str | None:
 
 def language(name: str) -> str | None:
     if role(name):
-        return language_code(re.split(r"[ _.(-]+", name, maxsplit=1)[-1].rstrip(")")) if len(name) > 2 else None
-    return language_code(_bare(name)) if len(name) <= 50 else None
+        return language_tag(re.split(r"[ _.(-]+", name, maxsplit=1)[-1].rstrip(")")) if len(name) > 2 else None
+    return language_tag(_bare(name)) if len(name) <= 50 else None
 
 
 def are_backwards(first: str, second: str) -> bool:
@@ -69,9 +69,13 @@ def requested_names(options: ReadOptions) -> list[str]:
 
 
 def find_named(name: str, names: Sequence[str]) -> list[int]:
+    """The columns of this name, or else of this language: `fr` finds French, and failing that fr-CA."""
     exact = [index for index, cell in enumerate(names) if cell.casefold() == name.casefold()]
-    code = language_code(name)
-    return exact or [index for index, cell in enumerate(names) if code and language(cell) == code]
+    if exact or not (wanted := language_tag(name)):
+        return exact
+    tags = [language(cell) or "" for cell in names]
+    same = [index for index, tag in enumerate(tags) if tag == wanted]
+    return same or [index for index, tag in enumerate(tags) if tag.partition("-")[0] == language_code(name)]
 
 
 def is_number(name: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.languages import language_code
+from pairwright.files.languages import language_tag
 from pairwright.files.layout import choose
 from pairwright.files.lines import File
 from pairwright.files.pairs import Pair, Reader, Tally, make_pair
@@ -14,7 +14,7 @@ from pairwright.files.pairs import Pair, Reader, Tally, make_pair
 
 def _language_of(file: File) -> str | None:
     suffixes = [suffix for suffix in file.suffixes if suffix not in ("txt", "tok")]
-    return language_code(suffixes[-1]) if suffixes else None
+    return language_tag(suffixes[-1]) if suffixes else None
 
 
 def refuse_features(name: str, options: ReadOptions) -> None:
