@@ -80,7 +80,7 @@ def kills(args: Namespace) -> Row:
         shutil.rmtree(killed, ignore_errors=True)
         shutil.copytree(earlier, killed)
         train_until_killed((data, "-o", killed, *TINY_RUN), moments.uniform(0, lifetime))
-        counts["In a write"] += (killed / ".pairwright.tmp").exists()
+        counts["In a write"] += any(killed.glob(".pairwright.tmp*"))
         try:
             counts["Model intact"] += answers(killed) in intact
             if (killed / "checkpoint.safetensors").exists():
