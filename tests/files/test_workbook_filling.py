@@ -3,6 +3,7 @@
 import datetime
 import io
 import random
+import re
 import zipfile
 
 import openpyxl
@@ -10,6 +11,7 @@ import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
 
 
@@ -42,7 +44,7 @@ def test_only_the_gaps_change(shouted):
     sheet.merge_cells("A8:B8")
     chart.add_data(Reference(sheet, 1, 1, 1, 3))
     sheet.add_chart(chart)
-    book.create_sheet("Totals")["A1"] = "=COUNTA(Sheet!B:B)"
+    book.create_sheet("Notes")["A1"] = "kept"
     before = saved(book)
     after = shouted("a.xlsx", before)
     sheet = sheet_of(after)
@@ -103,3 +105,21 @@ def test_any_text_comes_back(shouted, read):
     book = book_of(("src", "tgt"), ("@a\t<b> &\n_x005F_x0041_ _x000B_c", None))
     ((source, target),) = read("a.xlsx", shouted("a.xlsx", saved(book)))
     assert target == source[1:] == "a\t<b> &\n_x0041_ \x0bc"
+
+
+def test_saved_values_stay_unless_they_rest_on_a_gap(shouted):
+    stale = ["COUNTA('A b'!B:B)", "A3+1", "LEN('A b'!$B$3)", "ROWS(answers)", "COUNTA(Orders[tgt])", "SUM('A b'!3:3)"]
+    kept = ["LEN('A b'!B2)", "COUNTA('A b'!A:A)", 'LOG10(B3)&"A1"', "COUNTA(Orders[src])"]
+    book = book_of(("src", "tgt"), ("a", "b", "=LEN(B2)"), ("c", None, "=LEN(B3)"))
+    book.active.title, book.defined_names["answers"] = "A b", DefinedName("answers", attr_text="'A b'!$B$2:$B$9")
+    totals = book.create_sheet("Totals")
+    for formula in stale + kept:
+        totals.append([f"={formula}"])
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as package:
+        for name, part in parts(saved(book)).items():
+            part = part.replace(b"<f>LEN(B2)", b'<f t="shared" si="0" ref="C2:C3">LEN(B2)')
+            part = part.replace(b"<f>LEN(B3)</f>", b'<f t="shared" si="0"/>')
+            package.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>7</v>", part))
+    filled = openpyxl.load_workbook(io.BytesIO(shouted("a.xlsx", content.getvalue(), columns="1,2")), data_only=True)
+    assert [cell.value for cell in filled["A b"]["C"][1:]] == [7, None]
+    assert [cell.value for cell in filled["Totals"]["A"]] == [None] * len(stale) + [7] * len(kept)

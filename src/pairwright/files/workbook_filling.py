@@ -14,14 +14,13 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
+from pairwright.files.formulas import forget_stale_values
 from pairwright.files.gaps import Answerer, Wishes
 from pairwright.files.lines import File
 from pairwright.files.table_gaps import Gaps, find_gaps
 from pairwright.files.tables import typed_text
 from pairwright.files.workbook import Sheet, choose_sheet, sheet_table
-from pairwright.files.xlsx import Element, Package, add_cell, cells_of, new_child, rows_of, set_value
-
-Place = tuple[int, int]  # a row's number, and a column from 0
+from pairwright.files.xlsx import Element, Package, Place, add_cell, cells_of, new_child, rows_of, set_value
 
 
 def fill_workbook(file: File, options: ReadOptions, answerer: Answerer, output: BinaryIO, wishes: Wishes) -> None:
@@ -30,7 +29,7 @@ def fill_workbook(file: File, options: ReadOptions, answerer: Answerer, output: 
         return file.copy_to(output)
     with _naming_damage(file):
         package = Package(b"".join(file.blocks()))
-        path = package.sheet_path(name)
+        path = package.sheet_paths()[name]
         sheet = package.edit(path)
         rows = dict(rows_of(sheet))
         formulas = _formulas_and_errors(sheet, rows)
@@ -47,7 +46,9 @@ def fill_workbook(file: File, options: ReadOptions, answerer: Answerer, output: 
             if (number, index) not in taken:
                 writer.write(number, index, text)
     _widen_ranges(package, path, gaps)
-    package.recalculate_on_opening()  # the saved value of a formula may rest on cells that were empty
+    with _naming_damage(file):
+        forget_stale_values(package, name, writer.written, gaps.layout.header[1] if gaps.layout.header else [])
+    package.recalculate_on_opening()  # for what a formula's text does not show, such as the cells behind INDIRECT
     package.save(output)
 
 
@@ -108,6 +109,7 @@ class _Writer:
         done = [(_kind(values[n - 1][target]), cells_of(rows[n])[target].get("s", "0")) for n, _ in gaps.done()]
         usual: tuple[type, str | None] = Counter(done).most_common(1)[0][0] if done else (str, None)
         self.kind, self.style = usual
+        self.written: list[Place] = []
         self.columns = sheet.findall("{*}cols/{*}col")
         self.epoch = MAC_EPOCH if package.counts_from_1904 else WINDOWS_EPOCH
 
@@ -133,6 +135,7 @@ class _Writer:
             cell.set("s", self.package.with_number_format(cell.get("s", "0"), self.style or "0"))
             value = value if isinstance(value, float) else to_excel(value, self.epoch)
         set_value(cell, value)
+        self.written.append((number, index))
 
 
 def _widen_ranges(package: Package, path: str, gaps: Gaps) -> None:

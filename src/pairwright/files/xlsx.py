@@ -16,6 +16,7 @@ from lxml import etree
 from openpyxl.utils.cell import column_index_from_string, get_column_letter
 
 Element = Any  # lxml ships no types
+Place = tuple[int, int]  # a row's number, and a column from 0
 _PARSER = etree.XMLParser(resolve_entities=False)
 # What XML cannot hold is written as _x000B_, and so the start of text that only looks like that must be too.
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -53,14 +54,22 @@ class Package:
             if link.get("Type", "").endswith(f"/{kind}")
         }
 
-    def sheet_path(self, name: str) -> str:
-        ids = {
-            sheet.get("name"): value
+    def sheet_paths(self) -> dict[str, str]:
+        paths = self.related(self._book_path, "worksheet")
+        return {
+            sheet.get("name"): paths[value]
             for sheet in self._book.iter("{*}sheet")
             for key, value in sheet.items()
-            if key.endswith("}id")
+            if key.endswith("}id") and value in paths
         }
-        return self.related(self._book_path, "worksheet")[ids[name]]
+
+    def sheets_with_formulas(self) -> Iterator[tuple[str, Element]]:
+        for name, path in self.sheet_paths().items():
+            if re.search(rb"[<:]f[ >]", self._zip.read(path)):
+                yield name, self.edit(path)
+
+    def defined_names(self) -> list[tuple[str, str]]:
+        return [(name.get("name", ""), name.text or "") for name in self._book.iter("{*}definedName")]
 
     @property
     def counts_from_1904(self) -> bool:
