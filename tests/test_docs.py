@@ -81,9 +81,7 @@ def test_the_guides_run(workplace, run, monkeypatch):
             else:
                 exec(block, {})
     exported = [("de-en", "Ein Hund rennt."), ("sounds", "bonjour")]
-    assert [text.strip() for text in printed] == [
-        pairwright.load(name, full_precision=True).predict([text], beam=1)[0] for name, text in exported
-    ]
+    assert [text.strip() for text in printed] == [pairwright.load(name).predict([text])[0] for name, text in exported]
     assert " " not in pairwright.load("en-zh").predict(["A dog runs. A man eats."])[0]
 
 

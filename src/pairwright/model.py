@@ -116,9 +116,9 @@ class Model:
         write_model(self.stored, folder, model_files(self.info(), self.history))
 
     def export(self, path: str | os.PathLike, overwrite: bool = False) -> None:
-        """Write one ONNX file that does greedy search from token ids to token ids."""
+        """Write one ONNX file that searches from token ids to token ids, and its text rules beside it."""
         with needing("Export"):
-            from pairwright.storage.export import export
+            from pairwright.decoding.export import export
 
         export(self.stored, Path(path), overwrite)
 

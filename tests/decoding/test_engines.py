@@ -1,20 +1,20 @@
 """The traced graphs against the modules that they were traced from."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import pairwright
 from pairwright.config import LoadOptions
-from pairwright.decoding.engines import open_engine
+from pairwright.decoding.engines import onnx_engine, open_engine
 from pairwright.decoding.engines.torch_engine import TorchEngine
-from pairwright.decoding.search.engine import pad
+from pairwright.decoding.search.engine import best_outputs, pad
+from pairwright.decoding.search.single import force
 from pairwright.files import Pair
 from pairwright.model import Model
-from pairwright.storage import shortlist
-from pairwright.storage.folder import SHORTLIST
+from pairwright.storage.graphs import shortlist
+from pairwright.storage.graphs.trees import select_memory, select_state
 from pairwright.training.finish import assemble
 
 rng = random.Random(0)
@@ -25,8 +25,8 @@ def two_steps(stored, **options):
     engine, _ = open_engine(stored, LoadOptions(**options), None)
     state, memory = engine.start(*pad([[4, 5, 6, 7, 8, 3], [9, 3], [10, 11, 12, 3]]))
     *_, state = engine.step(np.full((1, 3), 2), state, memory)
-    beams = np.zeros((4, 3), int), np.arange(3)[None]
-    arguments = np.arange(4, 16).reshape(4, 3), [part[beams] for part in state], memory
+    rows = np.arange(3).repeat(4)
+    arguments = np.arange(4, 16)[None], select_state(state, rows), select_memory(memory, rows)
     attention = engine.fetch(engine.attend(*arguments)[0]) if stored.architecture.arch == "attention" else None
     return engine.fetch(engine.step(*arguments)[0]), attention
 
@@ -50,27 +50,30 @@ def test_answers_depend_on_neither_the_engine_nor_the_batch(random_model, beam):
     assert small.predict(WORDS, beam=beam, batch_size=1) == small.predict(WORDS, beam=beam, batch_size=64)
 
 
+def test_unsigned_weights_give_the_same_answers(reverse_folder, reverse_model, reversals, monkeypatch):
+    monkeypatch.setattr(onnx_engine, "signed_products_overflow", lambda: True)
+    model, pairs = pairwright.load(reverse_folder), reversals[1800:]
+    assert model.score(pairs) == pytest.approx(reverse_model.score(pairs), abs=0.02)
+    assert model.predict(source for source, _ in pairs) == reverse_model.predict(source for source, _ in pairs)
+
+
 def test_a_shortlist_keeps_the_scores_of_its_tokens_and_each_source_has_its_own(
     random_network, variant, random_model, monkeypatch
 ):
     monkeypatch.setattr(shortlist, "_HEAD", 9)
     pairs = [Pair("abcdefgh", "abcdefgh")] * 3 + [Pair(letter, letter) for letter in "ijklmnop"]
     stored = assemble(random_network, variant, random_model.vocabulary, pairs, shortlist=True)
-    without_shortlist = {name: file for name, file in stored.files.items() if name != SHORTLIST}
-    short, _ = open_engine(stored, LoadOptions(), None)
-    sources, start = pad([[4, 12, 13, 12, 3], [19, 3]]), np.full((1, 2), 2)
-    log_probs, ids, _ = short.best(start, *short.start(*sources), 8)
-    every, *_ = short.step(start, *short.start(*sources))
-    for column, tail in enumerate([{12, 13}, {19}]):
-        listed = sorted({*range(3, 12), *tail}, key=lambda token: -every[0, column, token])[:8]
+    engine, _ = open_engine(stored, LoadOptions(), None)
+    sources = [[4, 12, 13, 12, 3], [19, 3]]
+    by_source = best_outputs(engine, sources, [2, 2], 200, 200, 0)  # every output of one token
+    for source, tail, found in zip(sources, [{12, 13}, {19}], by_source, strict=True):
+        assert sorted(hypothesis.tokens for hypothesis in found) == [
+            [token] for token in (*range(4, 12), *sorted(tail))
+        ]
         if variant.members == 1:  # members are mixed after each has been normalised
-            assert ids[0, column].tolist()[:3] == listed[:3]
-            assert np.ptp(log_probs[0, column] - every[0, column, ids[0, column]]) < 0.2
-        assert set(ids[0, column].tolist()) <= {*range(3, 12), *tail}
-    if variant.arch == "attention":
-        np.testing.assert_allclose(
-            two_steps(stored)[1], two_steps(replace(stored, files=without_shortlist))[1], atol=1e-6
-        )
+            firsts = np.array([hypothesis.tokens[0] for hypothesis in found])
+            scores = force(engine, [source] * len(found), firsts[:, None].tolist())
+            assert np.median(np.abs(np.subtract(scores, [hypothesis.log_probability for hypothesis in found]))) < 1
     model = Model(stored, LoadOptions())
     assert model.predict(WORDS, batch_size=1) == model.predict(WORDS, batch_size=64)
 

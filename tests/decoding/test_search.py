@@ -6,11 +6,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+import torch
 
 from pairwright.config import END, START
-from pairwright.decoding.search.beam import beam_search
-from pairwright.decoding.search.engine import RULED_OUT, Engine
-from pairwright.decoding.search.single import force, greedy_search, sample
+from pairwright.decoding.engines.torch_engine import TorchEngine
+from pairwright.decoding.search.engine import best_outputs
+from pairwright.decoding.search.single import force, sample
+from pairwright.nn.seq2seq import Stepped
+from pairwright.storage.graphs import RULED_OUT
 
 LETTERS = (4, 5, 6)
 SOURCES = [[source] * (1 + source % 3) for source in range(4, 16)]
@@ -23,21 +26,20 @@ def distribution(code):
     return (logits - np.logaddexp.reduce(logits)).astype(np.float32)
 
 
-class Scripted(Engine):
+class Scripted(TorchEngine):
     """The state spells the prefix in base 10, and the memory is the source."""
 
+    def __init__(self):
+        self.device, self.target_size, self.rows = torch.device("cpu"), 7, 0
+
     def start(self, source, lengths):
-        return [np.zeros((1, len(lengths)), np.int64)], [source[0]]
+        return torch.zeros(1, len(lengths), dtype=torch.int64), self.put(source)[0]
 
-    def step(self, tokens, state, memory):
-        prefixes = state[0] * 10 + tokens
-        codes = prefixes * 100 + memory[0]
-        return np.array([[distribution(int(code)) for code in row] for row in codes]), [prefixes]
-
-    def best(self, tokens, state, memory, k):
-        log_probs, state = self.step(tokens, state, memory)
-        ids = np.argsort(-log_probs)[..., :k]
-        return np.take_along_axis(log_probs, ids, -1), ids, state
+    def _step(self, tokens, state, memory):
+        prefixes = state * 10 + self.put(tokens)
+        self.rows += len(memory)
+        codes = (prefixes[0] * 100 + memory).tolist()
+        return Stepped(self.put(np.array([[distribution(code) for code in codes]])), prefixes, None)
 
 
 def after(source, prefix):
@@ -56,13 +58,13 @@ def exhaustive(source, longest, penalty):
 @pytest.mark.parametrize("n", [1, 7, 500])
 def test_a_wide_beam_finds_what_exhaustive_search_finds(n):
     limits = [3 + index % 3 for index in range(len(SOURCES))]
-    for source, limit, found in zip(SOURCES, limits, beam_search(Scripted(), SOURCES, limits, 500, n=n), strict=True):
+    for source, limit, found in zip(SOURCES, limits, best_outputs(Scripted(), SOURCES, limits, 500, n, 0), strict=True):
         assert [hypothesis.tokens for hypothesis in found] == exhaustive(source, limit - 1, 0)[:n]
         assert [h.log_probability for h in found] == pytest.approx([log_probability(source, h.tokens) for h in found])
 
 
 def test_a_length_penalty_ranks_as_exhaustive_search_does():
-    results = beam_search(Scripted(), SOURCES, [4] * 12, 200, n=200, length_penalty=1)
+    results = best_outputs(Scripted(), SOURCES, [4] * 12, 200, 200, 1)
     for source, found in zip(SOURCES, results, strict=True):
         ranked = exhaustive(source, 3, 1)
         # The search may settle on a best that a longer output would have beaten; all below it must be there.
@@ -74,19 +76,29 @@ def test_a_length_penalty_ranks_as_exhaustive_search_does():
 
 @pytest.mark.parametrize("beam", [2, 5])
 def test_the_best_depends_on_neither_the_batch_nor_n(beam):
-    together = beam_search(Scripted(), SOURCES, [9] * 12, beam, n=beam, length_penalty=1)
+    together = best_outputs(Scripted(), SOURCES, [9] * 12, beam, beam, 1)
     for source, found in zip(SOURCES, together, strict=True):
-        assert beam_search(Scripted(), [source], [9], beam, length_penalty=1) == [found[:1]]
+        assert best_outputs(Scripted(), [source], [9], beam, 1, 1) == [found[:1]]
+        scores = [hypothesis.score(1) for hypothesis in found]
+        assert scores == sorted(scores, reverse=True)
+        assert len({tuple(hypothesis.tokens) for hypothesis in found}) == len(found)
+
+
+def test_the_network_reads_only_hypotheses_that_are_near_the_best():
+    """At the second step, those are the first tokens that are at least a third as likely as the likeliest."""
+    engine = Scripted()
+    best_outputs(engine, SOURCES, [2] * 12, 3, 1, 0)
+    near = sum((after(source, [])[4:] > after(source, [])[4:].max() - np.log(3)).sum() for source in SOURCES)
+    assert len(SOURCES) < near == engine.rows - len(SOURCES) < 3 * len(SOURCES)
 
 
 def test_greedy_takes_the_likeliest_token_and_stops_at_the_limit():
-    found = greedy_search(Scripted(), SOURCES, [4] * 12)
-    for source, hypothesis in zip(SOURCES, found, strict=True):
+    found = best_outputs(Scripted(), SOURCES, [4] * 12, 1, 1, 1)
+    for source, (hypothesis,) in zip(SOURCES, found, strict=True):
         expected = [max(LETTERS, key=after(source, []).__getitem__)]
         while len(expected) < 4 and (token := after(source, expected).argmax()) != END:
             expected.append(token)
         assert (hypothesis.tokens, hypothesis.ended) == (expected, len(expected) < 4)
-    assert [best.tokens for (best,) in beam_search(Scripted(), SOURCES, [4] * 12, 1)] == [h.tokens for h in found]
 
 
 def test_forcing_gives_the_probability_of_each_target():

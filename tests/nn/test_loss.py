@@ -15,17 +15,17 @@ from pairwright.nn.loss import output_loss
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.02)])
 def test_fused_loss_matches_cross_entropy(smoothing, dtype, tolerance):
     torch.manual_seed(0)
-    output, features = nn.Linear(8, 30), torch.randn(5, 4, 8, requires_grad=True)
+    output, activations = nn.Linear(8, 30), torch.randn(5, 4, 8, requires_grad=True)
     targets = torch.randint(1, 30, (5, 4))
     targets[3:, 1] = PAD
 
     def plain(smoothing):
-        logits = output(features).flatten(0, 1)
+        logits = output(activations).flatten(0, 1)
         return F.cross_entropy(logits, targets.flatten(), ignore_index=PAD, reduction="sum", label_smoothing=smoothing)
 
-    expected = [plain(0), *torch.autograd.grad(plain(smoothing) / 7, [features, *output.parameters()])]
-    loss = output_loss(features.to(dtype), output.to(dtype), targets, smoothing)
-    found = [loss, *torch.autograd.grad(loss / 7, [features, *output.parameters()])]
+    expected = [plain(0), *torch.autograd.grad(plain(smoothing) / 7, [activations, *output.parameters()])]
+    loss = output_loss(activations.to(dtype), output.to(dtype), targets, smoothing)
+    found = [loss, *torch.autograd.grad(loss / 7, [activations, *output.parameters()])]
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours - theirs).norm() < tolerance * theirs.norm()
 

@@ -18,6 +18,7 @@ from pairwright.nn import (
     noise,
 )
 from pairwright.nn.build import build
+from pairwright.storage.graphs.tracing import output_layers
 
 
 def classic(arch, **sizes):
@@ -94,17 +95,18 @@ def test_padding_changes_nothing(random_network):
         assert_close(together[:, [column]], network(src[:length, [column]], trg[:, [column]]), atol=1e-4, rtol=1e-4)
 
 
-def test_steps_over_beams_have_the_values_and_gradients_of_the_scan(random_network):
+def test_plain_steps_have_the_values_and_gradients_of_the_kernels(random_network, monkeypatch):
     network = random_network.members[0].double()
-    src, beams = torch.randint(4, 20, (6, 3)), torch.randint(4, 20, (5, 2, 3))  # [T, K, B]
-    scanned = torch.stack([network(src, beams[:, k]) for k in range(2)], 1)
-    state, memory = network.start(src)
-    state, stepped = tuple(part.expand(2, *part.shape[1:]) for part in state), []
-    for tokens in beams[:-1]:
-        features, state, _ = network.decoder.step(tokens, state, memory)
-        stepped.append(network.decoder.output(features))
-    assert_close(torch.stack(stepped), scanned)
-    gradients = [torch.autograd.grad(x.sin().sum(), [*network.parameters()]) for x in (torch.stack(stepped), scanned)]
+    src, trg = torch.randint(4, 20, (6, 3)), torch.randint(4, 20, (5, 3))
+    scanned = network(src, trg)
+    for module in ("recurrence", "attention"):
+        monkeypatch.setattr(f"pairwright.nn.{module}.is_lone_step", lambda steps: True)
+    (state, memory), stepped = network.start(src), []
+    for tokens in trg[:-1].split(1):
+        activations, state, _ = network.decoder(tokens, state, memory)
+        stepped.append(network.decoder.output(activations))
+    assert_close(torch.cat(stepped), scanned)
+    gradients = [torch.autograd.grad(x.sin().sum(), [*network.parameters()]) for x in (torch.cat(stepped), scanned)]
     assert_close(*gradients)
 
 
@@ -128,7 +130,5 @@ def test_an_ensemble_is_the_mean_of_its_members():
         arch="attention", classic=False, source_size=9, target_size=9, embedding=8, hidden=8, members=3
     )
     network, src, trg = build(shape).eval(), torch.randint(9, (4, 2)), torch.randint(9, (2, 2))
-    log_probs = network.step(
-        trg[:1], *network.start(src, torch.tensor([4, 4])), [member.decoder.output for member in network.members]
-    ).log_probs
+    log_probs = network.step(trg[:1], *network.start(src, torch.tensor([4, 4])), output_layers(network, [])).log_probs
     assert_close(log_probs.exp(), sum(member(src, trg).softmax(-1) for member in network.members) / 3)

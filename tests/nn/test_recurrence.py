@@ -6,9 +6,11 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
-from pairwright.nn.cudnn_scan import cudnn_scan
-from pairwright.nn.fused_moves import fused_moves
-from pairwright.nn.recurrence import layer_weights, scan, step
+from pairwright.nn.kernels.cudnn_scan import cudnn_scan
+from pairwright.nn.kernels.fused_moves import fused_moves
+from pairwright.nn.recurrence import GRUState, LSTMState, layer_weights, scan, step
+
+STATES = {nn.GRU: GRUState, nn.LSTM: LSTMState}
 
 
 def results_and_gradients(run, rnn, x, first):
@@ -30,7 +32,9 @@ def both_ways(kind, bidirectional, lengths, dtype, scan=scan):
         return pad_packed_sequence(outputs, total_length=6)[0], last if kind is nn.LSTM else (last,)
 
     def fused():
-        return scan(rnn, 0, x.to(dtype), tuple(part.to(dtype) for part in first), lengths and torch.tensor(lengths))
+        return scan(
+            rnn, 0, x.to(dtype), STATES[kind]._make(part.to(dtype) for part in first), lengths and torch.tensor(lengths)
+        )
 
     expected = results_and_gradients(plain, rnn, x, first)
     rnn.to(dtype)
@@ -81,5 +85,5 @@ def test_scan_in_bfloat16_is_close(kind):
 def test_step_is_one_step_of_torch(kind):
     rnn, x = kind(5, 8), torch.randn(1, 3, 5)
     first = tuple(torch.randn(1, 3, 8) for _ in range(1 + (kind is nn.LSTM)))
-    expected, last = rnn(x, first if kind is nn.LSTM else first[0])
-    assert_close(step(rnn, 0, x, first), (expected, last if kind is nn.LSTM else (last,)))
+    _, last = rnn(x, first if kind is nn.LSTM else first[0])
+    assert_close(tuple(step(rnn, 0, x, STATES[kind](*first))), last if kind is nn.LSTM else (last,))

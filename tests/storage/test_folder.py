@@ -88,13 +88,13 @@ def test_an_inconsistent_or_newer_model_is_named(folder, change, message):
 @pytest.mark.parametrize("absolute", [False, True])
 def test_a_graph_cannot_take_its_weights_from_another_file(reverse_model, tmp_path, monkeypatch, absolute):
     monkeypatch.chdir(tmp_path)
-    graph = onnx.load_from_string(reverse_model.stored.files[storage.ENCODER])
+    graph = onnx.load_from_string(reverse_model.stored.files[storage.ENCODER_INT8])
     table = graph.graph.initializer[0]
     (tmp_path / "outside").write_bytes(np.asarray(onnx.numpy_helper.to_array(table)).tobytes())
     onnx.external_data_helper.set_external_data(table, "outside")
     table.external_data[0].value = str(tmp_path / "outside") if absolute else "outside"
     table.ClearField("raw_data")
-    files = reverse_model.stored.files | {storage.ENCODER: graph.SerializeToString()}
+    files = reverse_model.stored.files | {storage.ENCODER_INT8: graph.SerializeToString()}
     (tmp_path / "m").mkdir()
     storage.write_model(replace(reverse_model.stored, files=files), tmp_path / "m", {})
     with pytest.raises(PairwrightError, match="damaged"):

@@ -5,8 +5,8 @@ import pytest
 
 from pairwright.decoding.engines.torch_engine import TorchEngine
 from pairwright.files import Pair
-from pairwright.storage import shortlist
 from pairwright.storage.folder import SHORTLIST, STEP_INT8
+from pairwright.storage.graphs import shortlist, tracer
 from pairwright.training.finish import assemble, tune
 
 
@@ -32,12 +32,12 @@ def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, m
     assert figures["score"] > 90
 
 
-def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development):
+def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development, monkeypatch):
     stored = reverse_model.stored
     network = TorchEngine.from_stored(stored, "cpu", None).network
     good = assemble(network, stored.architecture, stored.vocabulary, development)
     assert STEP_INT8 in tune(good, development, 1, None, math.inf)[0].files
-    network.members[0].decoder.readout.fc.weight.data.neg_()
+    monkeypatch.setattr(tracer, "LARGEST_WHOLE", 0.5)  # every input is rounded to nothing
     bad = assemble(network, stored.architecture, stored.vocabulary, development).files[STEP_INT8]
     tuned, figures = tune(replace(good, files=good.files | {STEP_INT8: bad}), development, 1, None, math.inf)
     assert STEP_INT8 not in tuned.files

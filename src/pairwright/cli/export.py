@@ -10,7 +10,9 @@ import pairwright
 
 
 def export(model: Path, /, *, output: Annotated[Path, Parameter(alias="-o")], overwrite: bool = False) -> None:
-    """Write a model as one ONNX file, from token ids to token ids, with greedy search inside.
+    """Write a model as one ONNX file, from token ids to token ids, with beam search inside.
+
+    The rules that turn text into ids and back are written beside it: model.rules.json for model.onnx.
 
     Parameters
     ----------
@@ -19,7 +21,11 @@ def export(model: Path, /, *, output: Annotated[Path, Parameter(alias="-o")], ov
     output
         The file to write, such as model.onnx.
     overwrite
-        Replace that file if it exists.
+        Replace an earlier export.
     """
+    from pairwright.decoding.export import rules_path
+
     pairwright.load(model).export(output, overwrite)
-    logging.getLogger("pairwright").info(f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB.")
+    logging.getLogger("pairwright").info(
+        f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB, and {rules_path(output)}."
+    )

@@ -9,9 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from pairwright.config import check_number
-from pairwright.decoding.search.beam import beam_search
-from pairwright.decoding.search.engine import Engine, Hypothesis
-from pairwright.decoding.search.single import attention_weights, force, greedy_search, sample
+from pairwright.decoding.search.engine import Engine, Hypothesis, best_outputs
+from pairwright.decoding.search.single import attention_weights, force, sample
 from pairwright.errors import naming_full_memory
 
 Result = TypeVar("Result")
@@ -35,12 +34,7 @@ class Runner:
         self, sources: Tokens, limits: Sequence[int], beam: int, n: int, length_penalty: float, batch_size: int | None
     ) -> list[list[Hypothesis]]:
         """Up to `n` different token sequences, best first. The first does not depend on `n`."""
-
-        def work(sources: Tokens, limits: Sequence[int]) -> list[list[Hypothesis]]:
-            if beam == 1:
-                return [[hypothesis] for hypothesis in greedy_search(self.engine, sources, limits)]
-            return beam_search(self.engine, sources, limits, beam, n=n, length_penalty=length_penalty)
-
+        work = partial(best_outputs, self.engine, beam=beam, n=n, length_penalty=length_penalty)
         return self._in_batches(work, sources, limits, beam=beam, batch_size=batch_size)
 
     def sample(

@@ -1,7 +1,7 @@
 """The three models as ordinary torch modules.
 
-Shapes use one set of letters: S source length, T target length, B batch, K beams, Q queries (T in training, K in
-search), E embedding size, H hidden size, C size of an encoder output, V target vocabulary.
+Shapes use one set of letters: S source length, T target length (1 in search), B batch, E embedding size,
+H hidden size, C size of an encoder output, V target vocabulary.
 """
 
 from pairwright.nn.attention import AdditiveAttention, Attention, DotProductAttention, MonotonicAttention

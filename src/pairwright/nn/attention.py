@@ -1,26 +1,48 @@
 """Attention: a weighted mean of the encoder's outputs, with weights that depend on the decoder's state."""
 
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pairwright.nn.fused_moves import fused_moves
-from pairwright.nn.layers import positions, widen
+from pairwright.nn.kernels import is_lone_step, upcast
+from pairwright.nn.kernels.fused_moves import fused_moves
+from pairwright.nn.layers import positions
 
-Memory = tuple[Tensor, ...]
-"""What the decoder keeps of the source. Every tensor has the batch first, and is shared by all beams."""
+
+class Memory(NamedTuple):
+    """What an attention keeps of the source."""
+
+    keys: Tensor
+    values: Tensor
+    padding: Tensor
+
+
+class Attended(NamedTuple):
+    context: Tensor  # [T, B, C]
+    weights: Tensor  # [B, heads, T, S]
+    state: Tensor | None = None
 
 
 class Attention(nn.Module):
-    """The two methods that a decoder calls. Subclass this to plug in an attention of your own."""
+    """An attention of your own has `prepare` and `forward`; or, if it has a state, `start` and `attend` too."""
 
-    def prepare(self, outputs: Tensor, padding: Tensor) -> Memory:
-        """Do once whatever depends on the source alone. `outputs` is [S, B, C] and `padding` [S, B]."""
+    def prepare(self, outputs: Tensor, padding: Tensor) -> tuple[Tensor, ...]:
+        """From `outputs` [S, B, C] and `padding` [S, B], the memory: tensors with the batch first."""
         raise NotImplementedError
 
-    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """For queries [Q, B, H], return the contexts [Q, B, C] and the weights [B, heads, Q, S]."""
+    def forward(self, query: Tensor, memory: Any) -> tuple[Tensor, Tensor]:
+        """For queries [T, B, H], return the contexts [T, B, C] and the weights [B, heads, T, S]."""
         raise NotImplementedError
+
+    def start(self, memory: Any) -> Tensor | None:
+        """The state [1, B, ...] before the first step."""
+        return None
+
+    def attend(self, query: Tensor, memory: Any, state: Any) -> Attended:
+        """What a decoder calls, with the queries of successive steps."""
+        return Attended(*self(query, memory))
 
 
 class AdditiveAttention(Attention):
@@ -34,13 +56,12 @@ class AdditiveAttention(Attention):
 
     def prepare(self, outputs: Tensor, padding: Tensor) -> Memory:
         values = outputs.transpose(0, 1).contiguous()  # [B, S, C]
-        return self.key(values).unsqueeze(1), values, padding.transpose(0, 1).unsqueeze(1)
+        return Memory(self.key(values).unsqueeze(1), values, padding.transpose(0, 1).unsqueeze(1))
 
     def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        keys, values, padding = memory
-        energy = torch.tanh(self.query(query).transpose(0, 1).unsqueeze(2) + keys)  # [B, Q, S, H]
-        weights = self.v(energy).squeeze(3).masked_fill(padding, -torch.inf).softmax(-1)  # [B, Q, S]
-        return (weights @ values).transpose(0, 1), weights.unsqueeze(1)
+        energy = torch.tanh(self.query(query).transpose(0, 1).unsqueeze(2) + memory.keys)  # [B, T, S, H]
+        weights = self.v(energy).squeeze(3).masked_fill(memory.padding, -torch.inf).softmax(-1)  # [B, T, S]
+        return (weights @ memory.values).transpose(0, 1), weights.unsqueeze(1)
 
 
 class DotProductAttention(Attention):
@@ -50,38 +71,36 @@ class DotProductAttention(Attention):
         super().__init__()
         self.query = nn.Linear(dec_hid_dim, enc_dim)
         self.key = nn.Linear(enc_dim, enc_dim, bias=False)
-        self.split = (heads, enc_dim // heads)
+        self.heads, self.head_dim = heads, enc_dim // heads
 
     def prepare(self, outputs: Tensor, padding: Tensor) -> Memory:
-        keys = self.key(outputs) * self.split[1] ** -0.5
-        return (
-            self._by_head(keys).transpose(2, 3),  # [B, heads, d, S]
-            self._by_head(outputs),  # [B, heads, S, d]
-            padding.transpose(0, 1).unsqueeze(1).unsqueeze(1),
+        return Memory(
+            keys=self._by_head(self.key(outputs) * self.head_dim**-0.5).transpose(2, 3),  # [B, heads, d, S]
+            values=self._by_head(outputs),  # [B, heads, S, d]
+            padding=padding.transpose(0, 1).unsqueeze(1).unsqueeze(1),
         )
 
     def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        weights = self._weigh(query, memory)
+        weights = self._weights(query, memory)
         return self._context(weights, memory).type_as(query), weights
 
-    def _weigh(self, query: Tensor, memory: Memory) -> Tensor:
-        keys, _, padding = memory
-        scores = self._by_head(self.query(query)) @ keys  # [B, heads, Q, S]
-        return scores.masked_fill(padding, -torch.inf).softmax(-1)
+    def _weights(self, query: Tensor, memory: Memory) -> Tensor:
+        scores = self._by_head(self.query(query)) @ memory.keys  # [B, heads, T, S]
+        return scores.masked_fill(memory.padding, -torch.inf).softmax(-1)
 
     def _context(self, weights: Tensor, memory: Memory) -> Tensor:
-        return (weights @ memory[1]).permute(2, 0, 1, 3).flatten(2)
+        return (weights @ memory.values).permute(2, 0, 1, 3).flatten(2)
 
     def _by_head(self, x: Tensor) -> Tensor:
-        return widen(x.unflatten(2, self.split).permute(1, 2, 0, 3))
+        return upcast(x.unflatten(2, (self.heads, self.head_dim)).permute(1, 2, 0, 3))
 
 
 class MonotonicAttention(DotProductAttention):
-    """Dot-product weights, each multiplied by the chance of moving there from where the head looked a step before.
+    """Dot-product weights, each multiplied by the chance of moving there from where the head attended a step before.
 
     a_t(i) is proportional to softmax(score)_i * sum_j a_{t-1}(j) * move(i - j): the forward algorithm of a hidden
     Markov model, as in Zhang et al. 2018. `move` is learnt. Half of the heads start out favouring a step to the right,
-    and the others start free. `follow` takes the place of `forward`, and carries a_{t-1} as a state [Q, B, heads, S].
+    and the others start free. The state is a_{t-1}, [1, B, heads, S].
     """
 
     REACH = 4  # all longer jumps are alike
@@ -91,26 +110,24 @@ class MonotonicAttention(DotProductAttention):
         super().__init__(enc_dim, dec_hid_dim, heads=heads)
         self.moves = nn.Parameter(torch.zeros(2 * self.REACH + 1, heads))
         self.first_moves: Tensor
-        favour = torch.tensor(self.FIRST_LOG_MOVES)[:, None] * (torch.arange(heads) < heads / 2)
-        self.register_buffer("first_moves", favour, persistent=False)
+        first_moves = torch.where(torch.arange(heads) < heads / 2, torch.tensor(self.FIRST_LOG_MOVES)[:, None], 0)
+        self.register_buffer("first_moves", first_moves, persistent=False)
 
     def start(self, memory: Memory) -> Tensor:
-        keys, _, padding = memory
-        return (torch.zeros_like(keys[:, :, 0]) + 1.0).masked_fill(padding[:, 0], 0.0).unsqueeze(0)
+        return torch.ones_like(memory.keys[:, :, 0]).masked_fill(memory.padding[:, 0], 0.0).unsqueeze(0)
 
-    def follow(self, query: Tensor, memory: Memory, before: Tensor, *, in_order: bool) -> tuple[Tensor, Tensor, Tensor]:
-        """The queries are steps `in_order`, or else beams. Returns the contexts, the weights and the next state."""
-        place = positions(before, 3)
-        jumps = (place + self.REACH - place.unsqueeze(1)).clamp(0, 2 * self.REACH)
+    def attend(self, query: Tensor, memory: Memory, state: Tensor) -> Attended:
+        position = positions(memory.padding, 3)
+        jumps = (position + self.REACH - position.unsqueeze(1)).clamp(0, 2 * self.REACH)  # [S, S]
         # Weight decay draws `moves` back to the first ones. The factor lets them learn as fast as the layers do.
-        table = widen(self.first_moves + 3 * self.moves).exp()
-        moves = F.embedding(jumps, table).permute(2, 0, 1).contiguous()  # [heads, S, S]
-        contents, last = self._weigh(query, memory).permute(2, 1, 0, 3), before.transpose(1, 2)  # [Q, heads, B, S]
-        if in_order:
-            steps = fused_moves(contents, last[0], moves)
-            last = steps[-1:]
-        else:
-            joint = contents * (last @ moves)
+        chances = upcast(self.first_moves + 3 * self.moves).exp()
+        moves = F.embedding(jumps, chances).permute(2, 0, 1).contiguous()  # [heads, S, S]
+        contents, before = self._weights(query, memory).permute(2, 1, 0, 3), state.transpose(1, 2)  # [T, heads, B, S]
+        if is_lone_step(contents):
+            joint = contents * (before @ moves)
             steps = last = joint / joint.sum(-1, keepdim=True)
+        else:
+            steps = fused_moves(contents, before[0], moves)
+            last = steps[-1:]
         weights = steps.permute(2, 1, 0, 3)
-        return self._context(weights, memory).type_as(query), weights, last.transpose(1, 2)
+        return Attended(self._context(weights, memory).type_as(query), weights, last.transpose(1, 2))

@@ -25,12 +25,12 @@ class LSTMEncoder(nn.Module):
 
     def forward(self, src: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         x = self.embedding(src)  # [S, B, E]
-        hidden, cell = [], []
+        hiddens, cells = [], []
         for layer in range(self.rnn.num_layers):
-            x, (h, c) = scan(self.rnn, layer, self.dropout(x), lengths=lengths)
-            hidden.append(h)
-            cell.append(c)
-        return torch.cat(hidden), torch.cat(cell)  # each [layers, B, H]
+            x, (hidden, cell) = scan(self.rnn, layer, self.dropout(x), lengths=lengths)
+            hiddens.append(hidden)
+            cells.append(cell)
+        return torch.cat(hiddens), torch.cat(cells)  # each [layers, B, H]
 
 
 class GRUEncoder(nn.Module):
@@ -43,8 +43,8 @@ class GRUEncoder(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, src: Tensor, lengths: Tensor | None = None) -> Tensor:
-        _, (hidden,) = scan(self.rnn, 0, self.dropout(self.embedding(src)), lengths=lengths)
-        return hidden  # [1, B, H]
+        _, state = scan(self.rnn, 0, self.dropout(self.embedding(src)), lengths=lengths)
+        return state.hidden  # [1, B, H]
 
 
 class AttentionEncoder(nn.Module):
@@ -74,9 +74,11 @@ class AttentionEncoder(nn.Module):
         x = self.embedding(src)  # [S, B, E]
         for layer in range(self.rnn.num_layers):
             x = self.dropout(x)
-            outputs, (last,) = scan(self.rnn, layer, x, lengths=lengths)  # [S, B, C], [2, B, C / 2]
+            outputs, last = scan(self.rnn, layer, x, lengths=lengths)  # [S, B, C], and a state [2, B, C / 2]
             if self.tuned:
-                outputs = norm(norm(outputs) + x if outputs.shape[-1] == x.shape[-1] else outputs)
+                outputs = norm(outputs)
+                if outputs.shape[-1] == x.shape[-1]:
+                    outputs = norm(outputs + x)
             x = outputs
-        hidden = torch.tanh(self.fc(torch.cat([last[0], last[1]], -1)))
+        hidden = torch.tanh(self.fc(torch.cat([last.hidden[0], last.hidden[1]], -1)))
         return self.output_dropout(outputs), hidden  # [S, B, C], [B, H]

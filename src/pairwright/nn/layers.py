@@ -13,15 +13,9 @@ def norm(x: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:])
 
 
-def widen(x: Tensor) -> Tensor:
-    """Laid out for attention's small products. On a CPU, bfloat16 would compile a kernel for every pair of lengths."""
-    slow = x.dtype == torch.bfloat16 and x.is_cpu
-    return x.to(torch.float32, memory_format=torch.contiguous_format) if slow else x.contiguous()
-
-
 @wrap_torch_function(lambda x, axis: (x,))
 def positions(x: Tensor, axis: int) -> Tensor:
-    """0, 1, 2, ... along an axis of `x`. Export knows this function by name, so the length is not frozen."""
+    """0, 1, 2, ... along an axis of `x`. The tracer knows this function by name, so the length is not frozen."""
     return torch.arange(x.shape[axis], device=x.device)
 
 
@@ -57,4 +51,6 @@ class Readout(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = norm(torch.tanh(self.fc(x)))
-        return self.dropout(norm(x + self.feed_forward(x)) if self.feed_forward else x)
+        if self.feed_forward:
+            x = norm(x + self.feed_forward(x))
+        return self.dropout(x)

@@ -1,42 +1,13 @@
-"""The output layer and the cross-entropy in one pass over the logits."""
+"""What training minimises."""
 
-from typing import Any
-
-import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from pairwright.config import PAD
+from pairwright.nn.kernels.fused_loss import FusedLoss
 
 
-def output_loss(features: Tensor, output: nn.Linear, targets: Tensor, smoothing: float) -> Tensor:
-    """The negative log-likelihood of `targets` [T, B], summed over all but padding.
+def output_loss(activations: Tensor, output: nn.Linear, targets: Tensor, smoothing: float) -> Tensor:
+    """The cross-entropy of `output(activations)` with `targets` [T, B], summed over all but padding.
 
     Its gradient is that of the loss with label smoothing, whose value nobody reads.
     """
-    return _OutputLoss.apply(features.flatten(0, 1), output.weight, output.bias, targets.reshape(-1, 1), smoothing)
-
-
-class _OutputLoss(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor, smoothing: float
-    ) -> Tensor:
-        real = targets != PAD  # [N, 1]
-        d_logits = F.linear(features, weight, bias).softmax(-1)  # [N, V]
-        cells = torch.arange(len(targets), device=targets.device)[:, None], targets
-        right = d_logits[cells].float()
-        spread = smoothing / len(weight)
-        if smoothing:
-            d_logits.sub_(spread)
-        d_logits[cells] = (right - spread - (1 - smoothing)).to(d_logits.dtype)  # scatter_ would copy all to float32
-        ctx.save_for_backward(features, weight, d_logits, real)
-        return -(right.clamp_min(1e-37).log() * real).sum()
-
-    @staticmethod
-    def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        features, weight, d_logits, real = ctx.saved_tensors
-        # Rows are scaled on the narrow side of each product, never on the logits.
-        scale = (real * d_loss).to(features.dtype)
-        d_bias = (scale.T @ d_logits)[0] if ctx.needs_input_grad[2] else None
-        return (d_logits @ weight) * scale, d_logits.T @ (features * scale), d_bias, None, None
+    return FusedLoss.apply(activations.flatten(0, 1), output.weight, output.bias, targets.reshape(-1, 1), smoothing)

@@ -1,69 +1,86 @@
 """The GRU and LSTM equations, for one step and for a whole sequence. `nn.GRU` and `nn.LSTM` only hold the weights."""
 
-from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import wrap_torch_function
 
-from pairwright.nn.cudnn_scan import cudnn_scan
-from pairwright.nn.fused_scan import fused_scan
-
-State = tuple[Tensor, ...]
-"""(h,) for a GRU layer and (h, c) for an LSTM layer; several layers are laid end to end."""
-Recurrence = Callable[[nn.RNNBase, int, Tensor, State], tuple[Tensor, State]]
+from pairwright.nn.kernels import is_lone_step
+from pairwright.nn.kernels.cudnn_scan import cudnn_scan, cudnn_step, suits_cudnn
+from pairwright.nn.kernels.fused_scan import fused_scan
 
 
-def gru_cell(from_input: Tensor, from_state: Tensor, h: Tensor) -> State:
+class GRUState(NamedTuple):
+    hidden: Tensor
+
+
+class LSTMState(NamedTuple):
+    hidden: Tensor
+    cell: Tensor
+
+
+CellState = GRUState | LSTMState
+
+
+def gru_cell(from_input: Tensor, from_state: Tensor, state: GRUState) -> GRUState:
     """Cho et al. 2014, with the reset gate applied after the product, as in torch."""
     input_r, input_z, input_n = from_input.chunk(3, -1)
     state_r, state_z, state_n = from_state.chunk(3, -1)
     reset = torch.sigmoid(input_r + state_r)
     update = torch.sigmoid(input_z + state_z)
     new = torch.tanh(input_n + reset * state_n)
-    return (new + update * (h - new),)
+    return GRUState(new + update * (state.hidden - new))
 
 
-def lstm_cell(from_input: Tensor, from_state: Tensor, c: Tensor) -> State:
+def lstm_cell(from_input: Tensor, from_state: Tensor, state: LSTMState) -> LSTMState:
     """Hochreiter and Schmidhuber 1997, with a forget gate."""
     write, forget, new, read = (from_input + from_state).chunk(4, -1)
-    c = torch.sigmoid(forget) * c + torch.sigmoid(write) * torch.tanh(new)
-    return torch.sigmoid(read) * torch.tanh(c), c
+    cell = torch.sigmoid(forget) * state.cell + torch.sigmoid(write) * torch.tanh(new)
+    return LSTMState(torch.sigmoid(read) * torch.tanh(cell), cell)
 
 
 def layer_weights(rnn: nn.RNNBase, layer: int) -> list[list[Tensor]]:
     """For each direction: input weight, state weight, input bias, state bias."""
+    directions = ["", "_reverse"] if rnn.bidirectional else [""]
     return [
         [getattr(rnn, f"{name}_l{layer}{direction}") for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")]
-        for direction in ("", "_reverse")[: 1 + rnn.bidirectional]
+        for direction in directions
     ]
 
 
-def step(rnn: nn.RNNBase, layer: int, x: Tensor, state: State) -> tuple[Tensor, State]:
-    """Advance every row of `x` [K, B, input] by one step from its own state [K, B, H]."""
+def step(rnn: nn.RNNBase, layer: int, x: Tensor, state: CellState) -> CellState:
+    """Read `x` [1, B, input]. Each part of the state is [1, B, H]."""
     input_weight, state_weight, input_bias, state_bias = weights = layer_weights(rnn, layer)[0]
-    if x.is_cuda:  # torch has each cell as one kernel there
-        rows, *before = (part.flatten(0, 1) for part in (x, *state))
-        after = torch.lstm_cell(rows, before, *weights) if before[1:] else [torch.gru_cell(rows, before[0], *weights)]
-        state = tuple(part.view_as(state[0]) for part in after)
-        return state[0], state
-    cell = lstm_cell if isinstance(rnn, nn.LSTM) else gru_cell
-    state = cell(F.linear(x, input_weight, input_bias), F.linear(state[0], state_weight, state_bias), state[-1])
-    return state[0], state
+    if x.is_cuda:
+        return type(state)(*cudnn_step(weights, x, state))
+    from_input, from_state = F.linear(x, input_weight, input_bias), F.linear(state.hidden, state_weight, state_bias)
+    if isinstance(state, LSTMState):
+        return lstm_cell(from_input, from_state, state)
+    return gru_cell(from_input, from_state, state)
 
 
 @wrap_torch_function(lambda rnn, layer, x, *args, **kwargs: (x,))
 def scan(
-    rnn: nn.RNNBase, layer: int, x: Tensor, state: State | None = None, lengths: Tensor | None = None
-) -> tuple[Tensor, State]:
+    rnn: nn.RNNBase, layer: int, x: Tensor, state: CellState | None = None, lengths: Tensor | None = None
+) -> tuple[Tensor, Any]:
     """Repeat `step` along `x` [T, B, input], in each of the layer's D directions, from `state` or from zeros.
 
     Returns the outputs [T, B, D * H], zero at padding, and the state after the last real token [D, B, H].
     """
+    weights = layer_weights(rnn, layer)
     if state is None:
-        zeros = x.new_zeros(1 + rnn.bidirectional, x.shape[1], rnn.hidden_size)
-        state = (zeros, zeros) if isinstance(rnn, nn.LSTM) else (zeros,)
-    # In 32 bits cuDNN rounds its products to 19, and answers would differ from a CPU's.
-    on_cudnn = x.is_cuda and x.dtype == torch.bfloat16 and not (rnn.bidirectional and isinstance(rnn, nn.LSTM))
-    return (cudnn_scan if on_cudnn else fused_scan)(layer_weights(rnn, layer), x, state, lengths)
+        zeros = x.new_zeros(len(weights), x.shape[1], rnn.hidden_size)
+        state = LSTMState(zeros, zeros) if isinstance(rnn, nn.LSTM) else GRUState(zeros)
+    kernel = cudnn_scan if suits_cudnn(rnn, x) else fused_scan
+    outputs, last = kernel(weights, x, state, lengths)
+    return outputs, type(state)(*last)
+
+
+def advance(rnn: nn.RNNBase, layer: int, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
+    """`scan` for a decoder, which reads a whole target in training and one token in search."""
+    if is_lone_step(x):
+        state = step(rnn, layer, x, state)
+        return state.hidden, state
+    return scan(rnn, layer, x, state)

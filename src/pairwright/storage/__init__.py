@@ -1,4 +1,1 @@
-"""The model folder, the ONNX graphs that it holds, and their export."""
-
-OPSET = 18
-IR_VERSION = 8
+"""The model folder, and the ONNX graphs that it holds."""

@@ -17,14 +17,16 @@ from typing import Any
 from pairwright.config import Architecture, check_number
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import UNFINISHED, check_writable, naming_write_errors, write_atomically
+from pairwright.storage.old_graphs import OLD_SHORTLIST, upgrade_graphs
 from pairwright.text.vocabulary import Vocabulary
 
 FORMAT = 1
 DESCRIPTION = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS, ENCODER, STEP, STEP_INT8 = "weights.safetensors", "encoder.onnx", "step.onnx", "step-int8.onnx"
-SHORT_STEP, SHORTLIST = "step-short.onnx", "shortlist.safetensors"
-_PARTS = (WEIGHTS, ENCODER, STEP, STEP_INT8, SHORT_STEP, SHORTLIST, "source.spm", "target.spm")
+ENCODER_INT8, SHORT_STEP, SHORTLIST = "encoder-int8.onnx", "step-short.onnx", "shortlist.onnx"
+_GRAPHS = (ENCODER, STEP, ENCODER_INT8, STEP_INT8, SHORT_STEP, SHORTLIST)
+_PARTS = (WEIGHTS, *_GRAPHS, OLD_SHORTLIST, "source.spm", "target.spm")
 _PART_NAME = re.compile("|".join(part.replace(".", r"\.[0-9a-f]{8}\.") for part in _PARTS))
 _LOCK = ".pairwright.lock"
 
@@ -67,7 +69,7 @@ def read_model(folder: Path) -> StoredModel:
         model = StoredModel(
             architecture=Architecture(**description["architecture"]),
             vocabulary=Vocabulary.from_stored(description["vocabulary"], files),
-            files={part: content for part, content in files.items() if not part.endswith(".spm")},
+            files=upgrade_graphs({part: content for part, content in files.items() if not part.endswith(".spm")}),
             **{name: description[name] for name in ("parameters", "length_penalty", "about", "history")},
         )
         _check_consistent(model)
@@ -109,6 +111,11 @@ def holds_model(folder: Path) -> bool:
     with path.open("rb") as file:
         ours = re.match(rb'\{\s*"format": \d+,\s*"architecture"', file.read(100))
     return bool(ours) or any(_PART_NAME.fullmatch(path.name) for path in folder.iterdir())
+
+
+def is_part(path: Path) -> bool:
+    """Whether a model in that folder has, or would take, a file of that name for its own."""
+    return bool(_PART_NAME.fullmatch(path.name))
 
 
 @contextmanager

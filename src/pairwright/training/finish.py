@@ -10,15 +10,14 @@ import safetensors.torch
 
 from pairwright.config import Architecture, LoadOptions
 from pairwright.decoding.collector import collector_paused
-from pairwright.decoding.engines.torch_engine import TorchEngine
 from pairwright.evaluation.cases import make_cases
 from pairwright.evaluation.metrics import quality
 from pairwright.files import Pair
 from pairwright.model import Model
 from pairwright.nn import Ensemble
 from pairwright.storage.folder import SHORT_STEP, SHORTLIST, STEP_INT8, WEIGHTS, StoredModel
-from pairwright.storage.graphs import trace_graphs
-from pairwright.storage.shortlist import learn_shortlist
+from pairwright.storage.graphs.shortlist import learn_shortlist
+from pairwright.storage.graphs.tracing import trace_graphs
 from pairwright.text.vocabulary import Vocabulary
 
 _CALIBRATION_PAIRS, _CALIBRATION_LENGTH = 64, 40
@@ -46,7 +45,7 @@ def assemble(
         example_sources, example_targets = (
             [ids[:_CALIBRATION_LENGTH] for ids in side[:_CALIBRATION_PAIRS]] for side in (sources, targets)
         )
-        files |= trace_graphs(TorchEngine(network, vocabulary), example_sources, example_targets, listed)
+        files |= trace_graphs(network, vocabulary.never_output, example_sources, example_targets, listed)
     return StoredModel(shape, vocabulary, files, parameters=sum(weight.numel() for weight in weights.values()))
 
 

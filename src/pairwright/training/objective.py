@@ -24,8 +24,8 @@ def loss_and_gradients(
     network: Seq2Seq, parameters: Sequence[Tensor], batch: Batch, recipe: Recipe, step_tokens: Tensor | int
 ) -> tuple[Tensor, tuple[Tensor, ...]]:
     """The batch's share of the mean cross-entropy over a step that has `step_tokens` target tokens."""
-    features = network.features(batch.source, batch.fed, batch.lengths, recipe.teacher_forcing)
-    loss = output_loss(features, network.decoder.output, batch.expected, recipe.smoothing) / step_tokens
+    activations = network.activations(batch.source, batch.fed, batch.lengths, recipe.teacher_forcing)
+    loss = output_loss(activations, network.decoder.output, batch.expected, recipe.smoothing) / step_tokens
     return loss.detach(), torch.autograd.grad(loss, parameters, materialize_grads=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pairwright.config import LoadOptions
 from pairwright.decoding.search.engine import Engine
 from pairwright.errors import needing
-from pairwright.storage.folder import ENCODER, SHORT_STEP, SHORTLIST, STEP, STEP_INT8, StoredModel
+from pairwright.storage.folder import STEP_INT8, StoredModel
 
 
 def open_engine(model: StoredModel, options: LoadOptions, network: Callable[..., Any] | None) -> tuple[Engine, str]:
@@ -16,11 +16,7 @@ def open_engine(model: StoredModel, options: LoadOptions, network: Callable[...,
             from pairwright.decoding.engines.torch_engine import TorchEngine
 
         return TorchEngine.from_stored(model, options.device, network), "float32"
-    from pairwright.decoding.engines.onnx_engine import OnnxEngine, ShortlistEngine
+    from pairwright.decoding.engines.onnx_engine import OnnxEngine
 
-    files, size = model.files, model.architecture.target_size
-    if STEP_INT8 not in files or options.full_precision:
-        return OnnxEngine(files[ENCODER], files[STEP], size), "float32"
-    if SHORTLIST in files:
-        return ShortlistEngine(files[ENCODER], files[STEP_INT8], size, files[SHORT_STEP], files[SHORTLIST]), "int8"
-    return OnnxEngine(files[ENCODER], files[STEP_INT8], size), "int8"
+    in_8_bits = STEP_INT8 in model.files and not options.full_precision
+    return OnnxEngine(model, options.full_precision), "int8" if in_8_bits else "float32"

@@ -1,118 +1,145 @@
-"""Running a model's stored graphs on ONNX Runtime."""
+"""Running a model's stored graphs on ONNX Runtime, with the whole of a search as one call."""
 
-import os
-from functools import cached_property, lru_cache
+import threading
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
+import safetensors.numpy
 
-from pairwright.config import PAD
-from pairwright.decoding.search.engine import Arrays, Engine
-from pairwright.storage.folder import naming_damage
+from pairwright.decoding.search.beam import Found, Settings, beam_search
+from pairwright.decoding.search.engine import Engine
+from pairwright.storage import folder
+from pairwright.storage.graphs.builder import Builder, Value
+from pairwright.storage.graphs.file import Graph, read_graph
+from pairwright.storage.graphs.running import PortableBuilder, open_session, signed_products_overflow, with_weights
 
-_BEST = ["best_log_probs", "best_ids"]
-
-
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # The products are too small to split. Batches run side by side instead, a thread each.
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # shapes change at every call
-    options.log_severity_level = 4
-    # 8-bit products overflow on x86 without VNNI. There, and only there, this makes the weights unsigned.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    # A graph may name files to take weights from. Ours never do, and a stranger's must find none.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+Arrays = dict[str, Any]
+_SEARCH_INPUTS = {"source": np.int64, "lengths": np.int64, "limits": np.int64, "ceilings": np.float32}
+_SETTINGS = Settings(beam=np.int64, n=np.int64, margin=np.float32, length_penalty=np.float32)
 
 
-class _Step:
-    """A graph that takes `tokens`, `k`, the state and the memory, in that order."""
+class Parts(NamedTuple):
+    """The names of the graphs that go together."""
 
-    def __init__(self, graph: bytes) -> None:
-        self.session = _session(graph)
-        self.inputs = [node.name for node in self.session.get_inputs()]
-        self.shapes = {node.name: node.shape for node in self.session.get_outputs()}
-        self.state = [name for name in self.shapes if name.startswith("next_state")]
+    encoder: str
+    step: str
+    shortlist: str | None = None
 
-    def run(self, outputs: list[str], tokens: np.ndarray, k: int, state: Arrays, memory: Arrays) -> list:
-        """The named outputs, then the next state."""
-        feed = dict(zip(self.inputs, (tokens, _as_array(k), *state, *memory), strict=False))
-        return self.session.run(outputs + self.state, feed)
+    @classmethod
+    def choose(cls, model: folder.StoredModel, *, full_precision: bool, shortlist: bool) -> "Parts":
+        if full_precision or folder.STEP_INT8 not in model.files:
+            return cls(folder.ENCODER, folder.STEP)
+        if shortlist and folder.SHORTLIST in model.files:
+            return cls(folder.ENCODER_INT8, folder.SHORT_STEP, folder.SHORTLIST)
+        return cls(folder.ENCODER_INT8, folder.STEP_INT8)
 
 
-@lru_cache(maxsize=16)
-def _as_array(k: int) -> np.ndarray:
-    return np.array([k])
+class GraphNetwork:
+    """A model's graphs and weights, as the `Network` of a search that `builder` records."""
+
+    def __init__(self, builder: Builder, model: folder.StoredModel, parts: Parts) -> None:
+        self.builder, self.target_size = builder, model.architecture.target_size
+        self.encoder, self.step, *self.shortlists = (read_graph(model.files[part]) for part in parts if part)
+        weights = safetensors.numpy.load(model.files[folder.WEIGHTS])
+        self.weights = with_weights(builder, weights, self.encoder, self.step, *self.shortlists)
+
+    def start(self, source: Value, lengths: Value) -> tuple[Arrays, Arrays]:
+        results: Arrays = {}
+        for graph in (self.encoder, *self.shortlists):
+            results |= self.builder.call(graph, self.weights | {"source": source, "lengths": lengths})
+        return _state_and_memory(results)
+
+    def choices(self, wanted: Value, memory: Arrays) -> Value:
+        return wanted.minimum(memory["listed"].size(1) if self.shortlists else self.target_size)
+
+    def advance(self, tokens: Value, state: Arrays, memory: Arrays, k: Any) -> Arrays:
+        given = self.weights | state | memory | {"tokens": tokens, "k": self.builder.as_shape(k)}
+        return self.builder.call(self.step, given)
+
+    def best(self, tokens: Value, state: Arrays, memory: Arrays, k: Any) -> tuple[Value, Value, Arrays]:
+        results = self.advance(tokens, state, memory, k)
+        ids = results["best_ids"]
+        if self.shortlists:
+            ids = memory["listed"].unsqueeze(0).gather(2, ids)
+        return results["best_log_probs"], ids, {name: results[f"next_{name}"] for name in state}
+
+
+class _Session:
+    def __init__(self, graph: Graph) -> None:
+        self._session, self._inputs, self._outputs = open_session(graph), list(graph.inputs), list(graph.outputs)
+
+    def __call__(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
+        results = self._session.run(self._outputs, {name: arrays[name] for name in self._inputs})
+        return dict(zip(self._outputs, results, strict=True))
 
 
 class OnnxEngine(Engine):
-    def __init__(self, encoder: bytes, step: bytes, size: int) -> None:
-        self._encoder, self._step_graph, self.target_size = _session(encoder), step, size
-        self._carried = [node.name for node in self._encoder.get_outputs()]
-        self._states = sum(name.startswith("state") for name in self._carried)
+    """Search uses the shortlist; scoring and sampling use every token, and their graphs are opened on first use."""
 
-    @cached_property
-    def _step(self) -> _Step:
-        """Loaded on first use, since search with a shortlist never needs it."""
-        with naming_damage("The model"):
-            step = _Step(self._step_graph)
-            if step.shapes["log_probs"][-1] != self.target_size:
-                raise ValueError("its graph does not fit its vocabulary")
-        return step
+    def __init__(self, model: folder.StoredModel, full_precision: bool) -> None:
+        self._model, self._full_precision = model, full_precision
+        self._sessions: dict[str, _Session] = {}
+        self._opening = threading.Lock()
+        self.target_size = model.architecture.target_size
+        self._session("search", _search_graph)
+
+    def search(
+        self, source: np.ndarray, lengths: np.ndarray, limits: np.ndarray, ceilings: np.ndarray, settings: Settings
+    ) -> Found:
+        given = {"source": source, "lengths": lengths, "limits": limits, "ceilings": ceilings}
+        return Found(**self._sessions["search"](given | _as_inputs(settings)))
 
     def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Arrays, Arrays]:
-        carried = self._encoder.run(self._carried, {"source": source, "lengths": lengths})
-        return carried[: self._states], carried[self._states :]
+        return _state_and_memory(self._session("start", _start_graph)({"source": source, "lengths": lengths}))
 
     def step(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> tuple[np.ndarray, Arrays]:
-        log_probs, *state = self._step.run(["log_probs"], tokens, 1, state, memory)
-        return log_probs, state
+        return self._advance("log_probs", tokens, state, memory)
 
     def attend(self, tokens: np.ndarray, state: Arrays, memory: Arrays) -> tuple[np.ndarray, Arrays]:
-        attention, *state = self._cheapest_with_attention().run(["attention"], tokens, 1, state, memory)
-        return attention, state
+        return self._advance("attention", tokens, state, memory)
 
-    def _cheapest_with_attention(self) -> _Step:
-        return self._step
+    def _advance(self, wanted: str, tokens: np.ndarray, state: Arrays, memory: Arrays) -> tuple[np.ndarray, Arrays]:
+        results = self._session(wanted, partial(_step_graph, wanted))({"tokens": tokens} | state | memory)
+        return results[wanted], {name: results[f"next_{name}"] for name in state}
 
-    def best(self, tokens: np.ndarray, state: Arrays, memory: Arrays, k: int) -> tuple[np.ndarray, np.ndarray, Arrays]:
-        log_probs, ids, *state = self._step.run(_BEST, tokens, min(k, self.target_size), state, memory)
-        return log_probs, ids, state
+    def _session(self, name: str, make: Callable[[GraphNetwork], Graph]) -> _Session:
+        with self._opening:
+            if name not in self._sessions:
+                parts = Parts.choose(self._model, full_precision=self._full_precision, shortlist=name == "search")
+                builder = PortableBuilder() if signed_products_overflow() else Builder()
+                with folder.naming_damage("The model"):
+                    self._sessions[name] = _Session(make(GraphNetwork(builder, self._model, parts)))
+            return self._sessions[name]
 
 
-class ShortlistEngine(OnnxEngine):
-    """`best` scores the common tokens and each source's own tail of rare ones, whose weights join the memory."""
+def _search_graph(network: GraphNetwork) -> Graph:
+    builder = network.builder
+    source, lengths, limits, ceilings = (builder.input(name, dtype) for name, dtype in _SEARCH_INPUTS.items())
+    settings = Settings(*(builder.input(name, dtype, ()) for name, dtype in _SETTINGS._asdict().items()))
+    return builder.finish(beam_search(builder, network, source, lengths, limits, ceilings, settings)._asdict())
 
-    def __init__(self, encoder: bytes, step: bytes, size: int, short_step: bytes, shortlist: bytes) -> None:
-        import safetensors.numpy
 
-        super().__init__(encoder, step, size)
-        self._short_step = _Step(short_step)
-        tables = safetensors.numpy.load(shortlist)
-        self._head, self._links = tables["head"], tables["links"]
-        self._weights, self._biases = tables["weights"], tables["biases"]  # of each member's output layer
-        if not all(0 <= ids.min() <= ids.max() < size for ids in (self._head, self._links)):
-            raise ValueError("its shortlist does not fit its vocabulary")
+def _start_graph(network: GraphNetwork) -> Graph:
+    state, memory = network.start(*(network.builder.input(name, np.int64) for name in ("source", "lengths")))
+    return network.builder.finish(state | memory)
 
-    def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Arrays, Arrays]:
-        state, memory = super().start(source, lengths)
-        # Each source's links once each, from the highest id down, then padding, which the biases rule out.
-        tail = np.sort(self._links[source.T].reshape(len(lengths), -1))
-        tail[:, 1:][tail[:, 1:] == tail[:, :-1]] = PAD
-        tail = np.sort(tail)[:, : -2 - np.count_nonzero(tail, 1).max() : -1]  # [B, n]
-        columns = np.empty((len(tail), len(self._head) + tail.shape[1]), np.int64)
-        columns[:, : len(self._head)], columns[:, len(self._head) :] = self._head, tail
-        tails = [table.take(tail, 0) for member in zip(self._weights, self._biases, strict=True) for table in member]
-        return state, [*memory, *tails, columns]
 
-    def best(self, tokens: np.ndarray, state: Arrays, memory: Arrays, k: int) -> tuple[np.ndarray, np.ndarray, Arrays]:
-        if k >= len(self._head):
-            return super().best(tokens, state, memory, k)
-        log_probs, places, *state = self._short_step.run(_BEST, tokens, k, state, memory)
-        columns = memory[-1]
-        ids = columns[0][places] if len(columns) == 1 else np.take_along_axis(columns[None], places, 2)
-        return log_probs, ids, state
+def _step_graph(wanted: str, network: GraphNetwork) -> Graph:
+    builder = network.builder
+    carried = {name: builder.input(name, kind.dtype) for name, kind in network.encoder.outputs.items()}
+    results = network.advance(builder.input("tokens", np.int64), *_state_and_memory(carried), 1)
+    return builder.finish({name: results[name] for name in results if name == wanted or name.startswith("next_")})
 
-    def _cheapest_with_attention(self) -> _Step:
-        return self._short_step if "attention" in self._short_step.shapes else self._step
+
+def _state_and_memory(arrays: Arrays) -> tuple[Arrays, Arrays]:
+    state = {name: array for name, array in arrays.items() if name.startswith("state")}
+    return state, {name: array for name, array in arrays.items() if name not in state}
+
+
+@lru_cache(maxsize=16)
+def _as_inputs(settings: Settings) -> dict[str, np.ndarray]:
+    return {
+        name: np.array(value, dtype) for name, value, dtype in zip(Settings._fields, settings, _SETTINGS, strict=True)
+    }

@@ -1,50 +1,58 @@
-"""Running `pairwright.nn` itself: the reference, and the engine for GPUs."""
+"""Running `pairwright.nn` itself: the reference, and the engine for GPUs and for users' own networks."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from pairwright.decoding.search.engine import RULED_OUT, Arrays, Engine
+from pairwright.decoding.search.beam import Found, Settings, beam_search
+from pairwright.decoding.search.engine import Engine
 from pairwright.errors import naming_full_memory
 from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
 from pairwright.nn.seq2seq import Ensemble, Stepped
 from pairwright.storage.folder import WEIGHTS, StoredModel
-from pairwright.text.vocabulary import Vocabulary
+from pairwright.storage.graphs.tracing import output_layers
 
 
-@dataclass(frozen=True)
-class Output:
-    """An output layer, with a bias that rules out the tokens that are never written."""
+class TorchOperations:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
 
-    weight: Tensor
-    bias: Tensor
+    def cat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        return torch.cat(list(parts), axis)
 
-    def __call__(self, features: Tensor) -> Tensor:
-        return torch.nn.functional.linear(features, self.weight, self.bias)
+    def arange(self, stop: Any) -> Tensor:
+        return torch.arange(int(stop), device=self.device)
+
+    def loop(self, steps: Any, step: Callable[[int, Any], tuple[Any, Any, Any]], carried: Any) -> Any:
+        trail = []
+        for time in range(int(steps)):
+            go_on, carried, emitted = step(time, carried)
+            trail.append(emitted)
+            if not go_on:
+                break
+        if isinstance(emitted, Tensor):
+            return torch.stack(trail)
+        return emitted._make(torch.stack(parts) for parts in zip(*trail, strict=True))
 
 
 class TorchEngine(Engine):
-    def __init__(self, network: Ensemble, vocabulary: Vocabulary) -> None:
-        self.network, self.target_size = network.eval(), vocabulary.target_size
+    def __init__(self, network: Ensemble, never_output: list[int]) -> None:
+        self.network, self.outputs = network.eval(), output_layers(network, never_output)
+        self.target_size = len(self.outputs[0].bias)
         self.device = next(network.parameters()).device
         if self.device.type == "cuda":
             self.gpu_bytes = torch.cuda.get_device_properties(self.device).total_memory // len(network.members)
-        penalty = torch.zeros(vocabulary.target_size, device=self.device)
-        penalty[vocabulary.never_output] = RULED_OUT
-        layers = [member.decoder.output for member in network.members]
-        self.outputs = [
-            Output(layer.weight, penalty + (0 if layer.bias is None else layer.bias.detach())) for layer in layers
-        ]
 
     @classmethod
     def from_stored(cls, model: StoredModel, device: str, factory: NetworkFactory | None) -> "TorchEngine":
         network = build(model.architecture, factory=factory)
         load_weights(network, safetensors.torch.load(model.files[WEIGHTS]))
         with naming_full_memory("Loading the model", "Free some, or use --device cpu."):
-            return cls(network.to(pick_device(device)), model.vocabulary)
+            return cls(network.to(pick_device(device)), model.vocabulary.never_output)
 
     def put(self, array: np.ndarray | Tensor) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -52,22 +60,33 @@ class TorchEngine(Engine):
     def fetch(self, array: Tensor) -> np.ndarray:
         return array.cpu().numpy()
 
+    def search(
+        self, source: np.ndarray, lengths: np.ndarray, limits: np.ndarray, ceilings: np.ndarray, settings: Settings
+    ) -> Found:
+        source, lengths, limits, ceilings = map(self.put, (source, lengths, limits, ceilings))  # type: ignore
+        found = beam_search(TorchOperations(self.device), self, source, lengths, limits, ceilings, settings)
+        return Found._make(map(self.fetch, found))
+
     @torch.no_grad()
-    def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Arrays, Arrays]:
+    def start(self, source: np.ndarray | Tensor, lengths: np.ndarray | Tensor) -> tuple[tuple, tuple]:
         return self.network.start(self.put(source), self.put(lengths))
 
-    def step(self, tokens: np.ndarray | Tensor, state: Arrays, memory: Arrays) -> tuple[Tensor, Arrays]:
-        return self._step(tokens, state, memory)[:2]
+    def step(self, tokens: np.ndarray, state: tuple, memory: tuple) -> tuple[Tensor, tuple]:
+        stepped = self._step(tokens, state, memory)
+        return stepped.log_probs, stepped.state
 
-    def attend(self, tokens: np.ndarray | Tensor, state: Arrays, memory: Arrays) -> tuple[Tensor | None, Arrays]:
-        _, state, attention = self._step(tokens, state, memory)
-        return attention, state
+    def attend(self, tokens: np.ndarray, state: tuple, memory: tuple) -> tuple[Tensor | None, tuple]:
+        stepped = self._step(tokens, state, memory)
+        return stepped.attention_weights, stepped.state
 
-    def best(self, tokens: np.ndarray | Tensor, state: Arrays, memory: Arrays, k: int) -> tuple[Tensor, Tensor, Arrays]:
-        log_probs, state, _ = self._step(tokens, state, memory)
-        best, ids = log_probs.topk(min(k, log_probs.shape[-1]))
-        return best, ids, state
+    def choices(self, wanted: int, memory: tuple) -> int:
+        return min(wanted, self.target_size)
+
+    def best(self, tokens: Tensor, state: tuple, memory: tuple, k: int) -> tuple[Tensor, Tensor, tuple]:
+        stepped = self._step(tokens, state, memory)
+        log_probs, ids = stepped.log_probs.topk(k)
+        return log_probs, ids, stepped.state
 
     @torch.no_grad()
-    def _step(self, tokens: np.ndarray | Tensor, state: Arrays, memory: Arrays) -> Stepped:
-        return self.network.step(self.put(tokens), tuple(state), tuple(memory), self.outputs)
+    def _step(self, tokens: np.ndarray | Tensor, state: tuple, memory: tuple) -> Stepped:
+        return self.network.step(self.put(tokens), state, memory, self.outputs)

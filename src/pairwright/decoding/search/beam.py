@@ -1,110 +1,155 @@
-"""Beam search."""
+"""Beam search, in operations on arrays alone: torch runs it as it stands, and `Builder` makes it a loop in a graph.
 
-from collections.abc import Sequence
+Each source has K slots, best first. The hypotheses that are still live, of all sources, are the N rows that the network
+reads, so a source that is sure of its output, or has finished, costs little.
+"""
 
-import numpy as np
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from pairwright.config import END, START
-from pairwright.decoding.search.engine import RULED_OUT, Engine, Hypothesis, pad
+from pairwright.config import END, PAD, START
+from pairwright.storage.graphs import RULED_OUT
+from pairwright.storage.graphs.trees import select_memory, select_state
+
+Array = Any
+"""A torch tensor, or a graph's `Value`."""
 
 
-class _Finished:
-    """Each source's finished hypotheses, and when to stop looking for more.
+class Operations(Protocol):
+    """What is needed beside an array's own methods."""
 
-    The best is settled once no live hypothesis would beat it by ending now. A search for `n` goes on from there for
-    the runners-up alone, so the first of an n-best list is the answer that a search for one gives.
-    """
+    def cat(self, parts: Sequence[Array], axis: int) -> Array: ...
 
-    def __init__(self, count: int, n: int, length_penalty: float) -> None:
-        self.n, self.length_penalty = n, length_penalty
-        self.found: list[dict[tuple[int, ...] | None, tuple[float, Hypothesis]]] = [{} for _ in range(count)]
-        self.best = np.full(count, -np.inf)
-        self.bar = self.best.copy() if n > 1 else self.best  # the score of the nth
-        self.settled = np.zeros(count, bool)
+    def arange(self, stop: Any) -> Array: ...
 
-    def add(self, source: int, hypothesis: Hypothesis) -> None:
-        score, found = hypothesis.score(self.length_penalty), self.found[source]
-        if score <= self.bar[source] or (score > self.best[source] and self.settled[source]):
-            return
-        key = tuple(hypothesis.tokens) if self.n > 1 else None
-        if key not in found or score > found[key][0]:
-            found[key] = score, hypothesis
-        self.best[source] = max(self.best[source], score)
-        if len(found) >= self.n > 1:
-            self.bar[source] = sorted(score for score, _ in found.values())[-self.n]
+    def loop(self, steps: Any, step: Callable[[Any, Any], tuple[Any, Any, Any]], carried: Any) -> Any:
+        """Repeat `go_on, carried, emitted = step(t, carried)`, at most `steps` times. Stacks all `emitted`."""
 
-    def may_improve(self, sources: np.ndarray, live_scores: np.ndarray) -> np.ndarray:
-        if self.n > 1:
-            self.settled[sources] |= live_scores <= self.best[sources]
-        return live_scores > self.bar[sources]
 
-    def ranked(self) -> list[list[Hypothesis]]:
-        in_order = (sorted(found.values(), key=lambda entry: -entry[0]) for found in self.found)
-        return [[hypothesis for _, hypothesis in entries[: self.n]] for entries in in_order]
+class Network(Protocol):
+    def start(self, source: Array, lengths: Array) -> tuple[Any, Any]:
+        """Encode `source` [S, B]. Returns the state, each part [1, B, ...], and the memory, each part [B, ...]."""
+
+    def choices(self, wanted: Any, memory: Any) -> Any:
+        """`wanted`, or the number of tokens that are scored if that is less."""
+
+    def best(self, tokens: Array, state: Any, memory: Any, k: Any) -> tuple[Array, Array, Any]:
+        """After `tokens` [1, N], the log-probabilities and ids of the `k` likeliest tokens [1, N, k], and the state."""
+
+
+class Settings(NamedTuple):
+    """Numbers, or a graph's inputs."""
+
+    beam: Any
+    n: Any
+    """Outputs for each source."""
+    margin: Any
+    """A hypothesis whose log-probability is this far behind its source's best is dropped."""
+    length_penalty: Any
+
+    @classmethod
+    def choose(cls, beam: int, n: int, length_penalty: float) -> "Settings":
+        """A search for one output keeps only hypotheses that are at least 1 / `beam` as likely as the best."""
+        margin = math.log(max(beam, 2)) if n == 1 else -RULED_OUT / 2
+        return cls(beam, n, margin, float(length_penalty))
+
+
+class Found(NamedTuple):
+    tokens: Array  # [B, n, T]: each output, its end token unless it was stopped, then padding
+    sizes: Array  # [B, n], the number of tokens before the padding
+    log_probabilities: Array  # [B, n]
+    ranks: Array  # [B, n]: log P / length ** penalty. Far lower for a stopped output, and -inf where there is none
+
+
+class _Beams(NamedTuple):
+    tokens: Array  # [N], the last of each live hypothesis
+    sources: Array  # [N]
+    state: Any
+    rows: Array  # [B, K], the row of each slot
+    scores: Array  # [B, K], log-probabilities; -inf in a slot that is not live
+    finished: Array  # [B, n], the best ranks so far
+
+
+class _Trail(NamedTuple):
+    """What a step put in each slot, [B, K]; stacked, [T, B, K]."""
+
+    tokens: Array
+    parents: Array
+    scores: Array
+    ranks: Array  # -inf unless it ended
 
 
 def beam_search(
-    engine: Engine,
-    sources: Sequence[Sequence[int]],
-    limits: Sequence[int],
-    beam: int,
-    *,
-    n: int = 1,
-    length_penalty: float = 0,
-) -> list[list[Hypothesis]]:
-    """For each source, up to `n` outputs, ranked by log P / length ** `length_penalty`.
+    do: Operations, network: Network, source: Array, lengths: Array, limits: Array, ceilings: Array, settings: Settings
+) -> Found:
+    """For each source the best outputs that have from one to `limits` [B] tokens, and rank below `ceilings` [B]."""
+    beam, n, margin, length_penalty = settings
+    state, memory = network.start(source, lengths)
+    k = network.choices(beam + 1, memory)  # one more, since the end token cannot come first
+    batch, longest = limits.size(0), limits.max()
+    sources, slots, times = do.arange(batch), do.arange(beam), do.arange(longest + 1)
+    places = sources.unsqueeze(1) * beam + slots  # [B, K], of each slot among all slots
+    limits, ceilings = limits.unsqueeze(1), ceilings.unsqueeze(1)
 
-    An output has at least one token, and at most its source's entry in `limits`. The beams stay where the engine
-    computes; only their scores and the finished hypotheses are fetched.
-    """
-    put, fetch = engine.put, engine.fetch
-    state, memory = engine.start(*pad(sources))
-    finished = _Finished(len(sources), n, length_penalty)
-    active, last_steps = np.arange(len(sources)), np.array(limits)
-    may_stop_from = min(limits)
-    rows = put(active[:, None])
-    tokens = put(np.full((len(sources), 1), START))  # [B, K]
-    scores = put(np.zeros((len(sources), 1), np.float32))  # [B, K]
-    paths = put(np.zeros((len(sources), 1, max(limits)), np.int32))  # [B, K, length]
-    for length in range(1, max(limits) + 1):
-        log_probs, ids, state = engine.best(tokens.T, state, memory, beam + (length == 1))  # [K, B, k]
-        if length == 1:
-            log_probs[ids == END] = -np.inf
-        candidates = (log_probs.swapaxes(0, 1) + scores[..., None]).reshape(len(active), -1)  # [B, K * k]
-        chosen = (-candidates).argsort(stable=True)[:, :beam]
-        parents, ranks = chosen // ids.shape[2], chosen % ids.shape[2]
-        scores, tokens, paths = candidates[rows, chosen], ids[parents, rows, ranks], paths[rows, parents]
-        paths[..., length - 1] = tokens
+    # All that depends on the step alone is worked out here.
+    divisors = (times + 1).float() ** length_penalty
+    next_divisors = divisors[1:]
+    forbidden = (times * 0 + END).masked_fill(times > 0, -1)  # an output is never empty
+    at_limit = (times + 1).unsqueeze(1).unsqueeze(2) >= limits  # [T, B, 1]
+    margins = (at_limit.float() * 0 + margin).masked_fill(at_limit, -1.0)  # a margin below zero drops all
 
-        ended, columns = tokens == END, rows
-        if length >= may_stop_from or ended.any():
-            may_stop_from = 0
-            totals, ends = fetch(scores).astype(float), fetch(ended)
-            least = np.maximum(finished.bar[active, None] * length**length_penalty, RULED_OUT / 2)
-            row, slot = (ends & (totals > least)).nonzero()
-            if len(row):
-                outputs = fetch(paths[put(row), put(slot), : length - 1]).tolist()
-                for source, output, total in zip(
-                    active[row].tolist(), outputs, totals[row, slot].tolist(), strict=True
-                ):
-                    finished.add(source, Hypothesis(output, total))
-            scores[ended] = totals[ends] = -np.inf  # the slots are filled again at the next step
+    def step(t: Array, beams: _Beams) -> tuple[Array, _Beams, _Trail]:
+        log_probs, ids, state = network.best(
+            beams.tokens.unsqueeze(0), beams.state, select_memory(memory, beams.sources), k
+        )
+        log_probs, ids = log_probs.squeeze(0), ids.squeeze(0)  # [N, k]
+        log_probs = log_probs.masked_fill(ids.eq(forbidden[t]), -math.inf)
+        candidates = log_probs[beams.rows] + beams.scores.unsqueeze(2)  # [B, K, k]
+        scores, chosen = candidates.flatten(1).topk(beam)
+        tokens, parents = ids[beams.rows].flatten(1).gather(1, chosen), chosen // k
 
-            live = totals.max(1)
-            going_on = finished.may_improve(active, live / (length + 1) ** length_penalty) & (live > RULED_OUT / 2)
-            for cut in (going_on & (last_steps == length)).nonzero()[0].tolist():
-                going_on[cut] = False
-                if not finished.found[active[cut]]:
-                    output = paths[cut, int(totals[cut].argmax()), :length].tolist()
-                    finished.add(active[cut], Hypothesis(output, float(live[cut]), ended=False))
-            (remaining,) = going_on.nonzero()
-            if not len(remaining):
-                break
-            if len(remaining) < len(active):
-                active, last_steps, kept = active[remaining], last_steps[remaining], put(remaining)
-                scores, tokens, paths, parents, *memory = (
-                    part[kept] for part in (scores, tokens, paths, parents, *memory)
-                )
-                columns, rows = kept[:, None], rows[: len(kept)]
-        state = [part[parents.T, columns.T] for part in state]
-    return finished.ranked()
+        ended, ranks = tokens.eq(END), scores / divisors[t]
+        ranks = ranks.where(ended & (ranks < ceilings), -math.inf)
+        finished, _ = do.cat([beams.finished, ranks], 1).topk(n)
+        # A hypothesis lives if it is near the best, and would be among the n best outputs if it ended now.
+        least = (scores[:, :1] - margins[t]).maximum(finished[:, -1:] * next_divisors[t])
+        unended = scores.masked_fill(ended, -math.inf)
+        is_live = unended > least
+        live = is_live.flatten().nonzero().flatten()  # [N], places
+        after = _Beams(
+            tokens=tokens.flatten()[live],
+            sources=live // beam,
+            state=select_state(state, beams.rows.gather(1, parents).flatten()[live]),
+            rows=(is_live.flatten().cumsum(0) - 1)[places],
+            scores=unended.where(is_live, -math.inf),
+            finished=finished,
+        )
+        return live.numel() > 0, after, _Trail(tokens, parents, scores, ranks)
+
+    first = _Beams(
+        tokens=sources * 0 + START,
+        sources=sources,
+        state=state,
+        rows=places // beam,
+        scores=(places * 0).float().masked_fill(slots > 0, -math.inf),
+        finished=(limits * 0 + do.arange(n)).float() - math.inf,
+    )
+    return _follow_back(do, do.loop(longest, step, first), limits, settings)
+
+
+def _follow_back(do: Operations, trail: _Trail, limits: Array, settings: Settings) -> Found:
+    """Choose the best of all slots at all steps, and follow each one's parents back to the start."""
+    steps, beam = trail.tokens.size(0), settings.beam
+    tokens, parents, scores, ranks = (part.permute(1, 0, 2).flatten(1) for part in trail)  # [B, T * K]
+    places = do.arange(steps * beam)
+    # The best hypothesis at the limit is the output where none has ended.
+    stopped = (scores + RULED_OUT).where(places.eq((limits - 1) * beam) & ~tokens.eq(END), -math.inf)
+    ranks, ends = ranks.maximum(stopped).topk(settings.n)  # [B, n]
+
+    earlier = (parents + (places // beam - 1) * beam).clamp(0)
+    backwards = do.loop(steps, lambda _, at: (True, earlier.gather(1, at), tokens.gather(1, at)), ends)  # [T, B, n]
+    last = ends // beam
+    from_end = last.unsqueeze(2) - do.arange(steps)  # [B, n, T]
+    outputs = backwards.permute(1, 2, 0).gather(2, from_end.clamp(0)).masked_fill(from_end < 0, PAD)
+    return Found(outputs, last + 1, scores.gather(1, ends), ranks)

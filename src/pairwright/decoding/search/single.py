@@ -1,15 +1,17 @@
-"""Following one path a source: the likeliest token, a drawn one, or a given one."""
+"""Following one path a source: a drawn one, or a given one."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from pairwright.config import END, START
-from pairwright.decoding.search.engine import Arrays, Engine, Hypothesis, pad
+from pairwright.decoding.search.engine import Engine, Hypothesis, pad
+from pairwright.storage.graphs.trees import select_memory, select_state
 
 _LOG_PROBABILITY_FLOOR = -30.0
 
-Choose = Callable[[np.ndarray, Arrays, Arrays, list[int], int], tuple[list[int], list[float], Arrays]]
+Choose = Callable[[np.ndarray, Any, Any, list[int], int], tuple[list[int], list[float], Any]]
 """(last tokens, state, memory, which sources are still in the batch, step) -> (tokens, log-probabilities, state)"""
 
 
@@ -31,27 +33,10 @@ def _follow(
             break
         if len(going_on) <= 0.6 * len(active):  # copying the memory costs as much as a step, so it is done seldom
             kept = engine.put(np.array(going_on))
-            state, memory = [part[:, kept] for part in state], [part[kept] for part in memory]
+            state, memory = select_state(state, kept), select_memory(memory, kept)
             active, tokens = [active[column] for column in going_on], [tokens[column] for column in going_on]
             going_on = list(range(len(active)))
-    return [
-        Hypothesis(path[:-1], total) if path[-1] == END else Hypothesis(path, total, ended=False)
-        for path, total in zip(paths, totals, strict=True)
-    ]
-
-
-def greedy_search(engine: Engine, sources: Sequence[Sequence[int]], limits: Sequence[int]) -> list[Hypothesis]:
-    def choose(
-        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
-    ) -> tuple[list[int], list[float], Arrays]:
-        log_probs, ids, state = engine.best(tokens, state, memory, 1 if step else 2)
-        log_probs, ids = engine.fetch(log_probs), engine.fetch(ids)
-        if not step:  # an output is never empty
-            empty = ids[..., :1] == END
-            log_probs, ids = (np.where(empty, part[..., 1:], part[..., :1]) for part in (log_probs, ids))
-        return ids.ravel().tolist(), log_probs.ravel().tolist(), state
-
-    return _follow(engine, sources, limits, choose)
+    return [Hypothesis.of(path, total) for path, total in zip(paths, totals, strict=True)]
 
 
 def sample(
@@ -66,8 +51,8 @@ def sample(
     generators = [np.random.default_rng(seed) for seed in seeds]
 
     def choose(
-        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
-    ) -> tuple[list[int], list[float], Arrays]:
+        tokens: np.ndarray, state: Any, memory: Any, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Any]:
         log_probs, state = engine.step(tokens, state, memory)
         (log_probs,) = engine.fetch(log_probs)  # [B, V]
         logits = np.where(log_probs > -1e3, log_probs / temperature, -np.inf)
@@ -92,8 +77,8 @@ def force(engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Se
     expected, lengths = pad([[*target, END] for target in targets])
 
     def choose(
-        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
-    ) -> tuple[list[int], list[float], Arrays]:
+        tokens: np.ndarray, state: Any, memory: Any, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Any]:
         log_probs, state = engine.step(tokens, state, memory)
         ids = expected[step, active]
         chosen = engine.fetch(log_probs[0, engine.put(np.arange(len(ids))), engine.put(ids)])
@@ -105,21 +90,22 @@ def force(engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Se
 def attention_weights(
     engine: Engine, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
 ) -> list[np.ndarray]:
-    """The attention while given targets are written, as a mean over heads. Each [target tokens and end mark, S]
+    """The attention while given targets are written, as a mean over heads. Each [target tokens and end token, S]
 
     Empty for a network that reports none.
     """
     expected, lengths = pad([[*target, END] for target in targets])
-    looks = np.zeros((len(sources), len(expected), max(map(len, sources))), np.float32)
+    grids = np.zeros((len(sources), len(expected), max(map(len, sources))), np.float32)
 
     def choose(
-        tokens: np.ndarray, state: Arrays, memory: Arrays, active: list[int], step: int
-    ) -> tuple[list[int], list[float], Arrays]:
+        tokens: np.ndarray, state: Any, memory: Any, active: list[int], step: int
+    ) -> tuple[list[int], list[float], Any]:
         weights, state = engine.attend(tokens, state, memory)
         if weights is not None:
-            looks[active, step] = engine.fetch(weights.mean(1))[:, 0]
+            grids[active, step] = engine.fetch(weights.mean(1))[:, 0]
         return expected[step, active].tolist(), [0] * len(active), state
 
     _follow(engine, sources, lengths.tolist(), choose)
-    lengths *= looks.any()
-    return [look[:length, : len(source)].copy() for look, length, source in zip(looks, lengths, sources, strict=True)]
+    if not grids.any():
+        lengths[:] = 0
+    return [grid[:length, : len(source)].copy() for grid, length, source in zip(grids, lengths, sources, strict=True)]

@@ -3,11 +3,26 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 _FLAGS = 8  # one would do, but tensor cores want sizes that are multiples of 8
 _SATURATING = 128.0
+
+
+def suits_cudnn(rnn: nn.RNNBase, x: Tensor) -> bool:
+    if rnn.bidirectional and isinstance(rnn, nn.LSTM):
+        return False
+    # In 32 bits cuDNN rounds its products to 19, and answers would differ from a CPU's.
+    return x.is_cuda and x.dtype == torch.bfloat16
+
+
+def cudnn_step(weights: list[Tensor], x: Tensor, state: tuple[Tensor, ...]) -> list[Tensor]:
+    """`recurrence.step` as one kernel."""
+    rows, before = x.flatten(0, 1), [part.flatten(0, 1) for part in state]
+    if len(state) == 2:
+        return [part.view_as(state[0]) for part in torch.lstm_cell(rows, before, *weights)]
+    return [torch.gru_cell(rows, before[0], *weights).view_as(state[0])]
 
 
 def cudnn_scan(

@@ -4,13 +4,15 @@ Most of a search step goes to the output layer. With a shortlist it scores only 
 the rarer ones that some token of this source was linked to in training, the tail.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from pairwright.config import END, PAD, UNKNOWN
+from pairwright.storage.graphs.builder import Builder, Value
+from pairwright.storage.graphs.file import Graph
 from pairwright.text.vocabulary import Vocabulary
 
 _HEAD = 767  # with one more row for all the rest
@@ -56,3 +58,15 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
             links[source, filled[source]] = target
             filled[source] += 1
     return Shortlist(head, links)
+
+
+def shortlist_graph(builder: Builder, source: Value, shortlist: Shortlist, tables: Mapping[str, Value]) -> Graph:
+    """From `source` [S, B] to the rows of `tables` for each source's tail, and `listed`: the head, then the tail."""
+    links = builder.constant(shortlist.links.astype(np.int32))[source.permute(1, 0)].flatten(1)  # [B, S * links]
+    ordered, _ = links.topk(links.size(1))
+    # Each link once. Sorting again moves the padding, which the biases rule out, to the end.
+    once = builder.cat([ordered[:, :1], ordered[:, 1:].masked_fill(ordered[:, 1:].eq(ordered[:, :-1]), PAD)], 1)
+    tail, _ = once.topk((once > PAD).sum(1).max().maximum(1))  # [B, n]
+    head = tail[:, :1] * 0 + shortlist.head.astype(np.int32)  # repeated for each source
+    listed = builder.cat([head, tail], 1).to(np.int64)
+    return builder.finish({name: table[tail] for name, table in tables.items()} | {"listed": listed})

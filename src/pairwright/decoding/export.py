@@ -1,0 +1,90 @@
+"""One ONNX file that needs no Pairwright: the network and its search, from token ids to token ids."""
+
+import base64
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from pairwright.config import DEFAULT_BEAM, END, PAD, START, UNKNOWN
+from pairwright.decoding.engines.onnx_engine import GraphNetwork, Parts
+from pairwright.decoding.search.beam import Settings, beam_search
+from pairwright.errors import PairwrightError
+from pairwright.files.writing import naming_write_errors, write_atomically
+from pairwright.storage.folder import StoredModel, is_part, naming_damage
+from pairwright.storage.graphs.file import is_onnx, write_graph
+from pairwright.storage.graphs.running import PortableBuilder
+from pairwright.text.marks import markable
+from pairwright.text.vocabulary import SLACK_TOKENS
+
+
+def export(model: StoredModel, path: Path, overwrite: bool) -> None:
+    """Write the graph to `path`, and the rules for text to `rules_path(path)`."""
+    with naming_write_errors(path):
+        _check_destination(path, overwrite)
+    graph = exported_graph(model)
+    write_atomically(path, graph)
+    write_atomically(rules_path(path), json.dumps(_token_rules(model), ensure_ascii=False).encode())
+
+
+def rules_path(path: Path) -> Path:
+    return path.with_suffix(".rules.json")
+
+
+def exported_graph(model: StoredModel) -> bytes:
+    """From `source` [B, S], padded on the right, to `target` [B, T], padded after each end token."""
+    if model.architecture.custom:
+        raise PairwrightError("A network of your own has no ONNX graphs, so it cannot be exported.")
+    builder = PortableBuilder()
+    source = builder.input("source", np.int64, ("batch", "source_length"))
+    lengths = (source > PAD).sum(1)
+    limits = (lengths.to(np.float64) * model.vocabulary.length_ratio).to(np.int64) + SLACK_TOKENS
+    no_ceilings = lengths.float() + np.inf
+    settings = Settings._make(map(builder.constant, Settings.choose(DEFAULT_BEAM, 1, model.length_penalty)))
+    with naming_damage("The model"):
+        network = GraphNetwork(builder, model, Parts.choose(model, full_precision=False, shortlist=True))
+        found = beam_search(builder, network, source.permute(1, 0), lengths, limits, no_ceilings, settings)
+    graph = builder.finish({"target": found.tokens[:, 0]}, {"target": ("batch", "target_length")})
+    return write_graph(graph, {"pairwright": json.dumps(_token_rules(model))})
+
+
+def _check_destination(path: Path, overwrite: bool) -> None:
+    """Even `overwrite` replaces only an earlier export: never data, nor a part of a model."""
+    if path.suffix.lower() != ".onnx":
+        raise PairwrightError(f"An export is an ONNX file, so its name must end in .onnx, unlike {path}.")
+    if is_part(path):
+        raise PairwrightError(f"{path} is named like one of a model's own files. Choose another name.")
+    for file, is_ours in ((path, is_onnx), (rules_path(path), _is_rules)):
+        if not file.exists():
+            continue
+        if not file.is_file() or (file.stat().st_size and not is_ours(file.read_bytes())):
+            raise PairwrightError(f"{file} exists, and is not from an export. Choose another name.")
+        if not overwrite:
+            raise PairwrightError(f"{file} exists. Replace it with --overwrite, or choose another name.")
+
+
+def _is_rules(content: bytes) -> bool:
+    try:
+        rules = json.loads(content)
+    except ValueError:
+        return False
+    return isinstance(rules, dict) and {"source", "target", "ids"} <= rules.keys()
+
+
+def _token_rules(model: StoredModel) -> dict[str, object]:
+    vocabulary = model.vocabulary
+    sides = {
+        name: asdict(side) | {"pieces": side.spellings, "subword_model": base64.b64encode(side.subword_model).decode()}
+        for name, side in (("source", vocabulary.source), ("target", vocabulary.target))
+    }
+    return sides | {
+        "ids": {"pad": PAD, "unknown": UNKNOWN, "start": START, "end": END},
+        "features": {tag: vocabulary.feature_ids[tag] for tag in vocabulary.features},
+        "start_mark": vocabulary.start_mark,
+        "reverse_source": vocabulary.reverse_source,
+        "copies": vocabulary.copies,
+        "marks": vocabulary.marks,
+        "markable": markable().pattern if vocabulary.marks else None,
+        "known_words": vocabulary.known_words,
+    }
