@@ -200,13 +200,17 @@ def test_tags_of_the_users_own_and_tags_as_the_target(read):
 
 @pytest.mark.parametrize("header", ["", "source\ttarget\tCount\n"])
 def test_counts_become_weights(corpus, header):
-    content = header + "ankan\tअंकन\t3\nankan\tआंकन\t40000000\nangira\tअंगिरा\t1\n"
+    content = header + "ankan\tअंकन\t3.0\nankan\tआंकन\t40000000\nangira\tअंगिरा\t1\n"
     assert [(pair.target, pair.weight) for pair in corpus("a.tsv", content)] == [
         ("अंकन", 3),
         ("आंकन", 40_000_000),
         ("अंगिरा", 1),
     ]
     assert [pair.weight for pair in corpus("a.tsv", content, columns="2,1")] == [3, 40_000_000, 1]
+
+
+def test_a_tidy_column_before_an_untidy_one_is_the_target(read):
+    assert read("a.tsv", tsv(("Clean date", "Date as typed"), *(row[::-1] for row in DATES))) == DATES
 
 
 @pytest.mark.parametrize("tags", ["", "\tV;PST"])

@@ -154,3 +154,8 @@ def test_it_is_what_the_json_module_would_write(shouted, rows, form, shape):
 )
 def test_other_shapes_of_json(shouted, before, after):
     assert shouted("a.json", before) == after
+
+
+def test_an_odd_first_row_that_was_filled_is_no_header(shouted, read):
+    filled = shouted("a.csv", "see? notes,\n" + "".join(f"{day}.6.99,1999-06-{day}\n" for day in range(10, 30)))
+    assert read("a.csv", filled)[0] == ("see? notes", "SEE? NOTES")

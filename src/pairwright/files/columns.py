@@ -21,6 +21,7 @@ _PARTS_OF_SPEECH = re.compile(
     "|NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?",
     re.IGNORECASE,
 )
+_COUNT = re.compile(r"(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}(,[0-9]{3}){1,4})(\.0+)?")
 _DECIMAL = re.compile(r"-?[0-9]*[.,][0-9]+(e-?[0-9]+)?|[01]", re.IGNORECASE)
 
 
@@ -73,10 +74,16 @@ def are_row_numbers(cells: Sequence[str]) -> bool:
     return numbers == sorted(numbers) and len(set(numbers)) > max(1, len(numbers) / 2)
 
 
+def count_in(cell: str) -> int | None:
+    """1200 for 1200, 1,200 or 1200.0."""
+    found = _COUNT.fullmatch(cell)
+    return int(found[1].replace(",", "")) if found else None
+
+
 def are_counts(cells: Sequence[str]) -> bool:
     """Counts repeat or come largest first, which numbers that name things do not."""
-    if share(cells, re.compile("[1-9][0-9]{0,14}").fullmatch) < 1:
+    numbers = [number for cell in cells if (number := count_in(cell))]
+    if len(numbers) <= 0.9 * len(cells):
         return False
-    numbers = [int(cell) for cell in cells]
     falling = all(first >= second for first, second in pairwise(numbers))
     return falling or min(numbers) < 10 or len(set(numbers)) < 0.9 * len(numbers)

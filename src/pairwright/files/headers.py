@@ -6,20 +6,29 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from pairwright.config import ReadOptions
-from pairwright.files.columns import Row, are_sentences, column, share
-from pairwright.files.names import CHECK, find_named, language, requested_names, role, words_of
+from pairwright.files.columns import DOUBTS_PREFIX, Row, are_sentences, column, share
+from pairwright.files.names import (
+    CHECK,
+    TIDY_WORDS,
+    UNTIDY_WORDS,
+    find_named,
+    language,
+    requested_names,
+    role,
+    words_of,
+)
 
 SURE, DOUBTFUL = 3, 2
 """Points of `evidence` from which a row is a header, and from which the user is asked."""
 
 _MAX_TITLE_ROWS = 20
-_NOT_IN_HEADINGS = re.compile(r'[;="]|[.!?。]$')
-_HEADING_WORDS = """
+_NOT_IN_HEADINGS = re.compile(r'[;="]|[.!?。]$|^(nan|n/a|null)$', re.IGNORECASE)
+_HEADING_WORDS = f"""
 address amount category city class code company country customer date description email item name number order phone
 price product sentiment sku status telephone time title type unit value
-after before canonical clean cleaned correct corrected entered expected fixed formatted full iso messy modern new
-normalised normalized old raw result spoken standard standardised standardized tidy typed written
-""".split()  # noqa: SIM905
+after before canonical correct expected full iso modern new old result spoken standard written
+{TIDY_WORDS} {UNTIDY_WORDS}
+""".split()
 
 
 def _script(cell: str) -> str:
@@ -74,6 +83,8 @@ def evidence(row: Row, head: Sequence[Row]) -> int:
     line, cells = row
     below = [other for other in head if other[0] > line and other[1] != cells]
     if sum(other[1] == cells for other in head) > max(3, len(head) / 20):  # too often for files that were joined
+        return 0
+    if any(cell.startswith(DOUBTS_PREFIX) for cell in cells):
         return 0
     filled = [(cell, column(below, index)) for index, cell in enumerate(cells) if cell]
     headings = [(cell, values) for cell, values in filled if _could_be_heading(cell, values)]

@@ -106,10 +106,11 @@ class _Scanner:
         try:
             value, self.position = DECODER.raw_decode(self.text, self.position)
         except (json.JSONDecodeError, RecursionError) as error:
-            if getattr(error, "msg", "").startswith("Unterminated") or getattr(error, "pos", 0) >= len(self.text) - 9:
-                limit = f"does not end, within the limit of {MAX_LINE_BYTES:,} characters for an item."
-                raise self.error(self.position, limit) from None
-            raise self.error(getattr(error, "pos", self.position), _invalid(error)) from None
+            position = getattr(error, "pos", self.position)
+            reached = len(self.text) if "Unterminated" in str(error) else position
+            if reached - self.position >= MAX_LINE_BYTES:
+                raise self.error(self.position, f"is over an item's limit of {MAX_LINE_BYTES:,} characters.") from None
+            raise self.error(position, _invalid(error)) from None
         return value
 
     def take(self) -> str:

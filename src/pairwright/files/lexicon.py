@@ -109,6 +109,8 @@ class Lexicon:
 
     def split(self, line: str) -> _Entry:
         text = _content(line)
+        if self.gap == "\t" and line.startswith("\t") and "\t" not in text:
+            return _Entry("", symbols=text)
         entry = _split(text, self.gap)
         if entry.probability is not None and not self.has_numbers and entry.probability.isdigit():
             return _Entry(entry.word, entry.gap, symbols=" ".join(text[len(entry.word) :].split()))  # a tone
@@ -137,7 +139,8 @@ def read_entries(lexicon: Lexicon, options: ReadOptions) -> Reader:
     file, header, backwards = lexicon.file, _header(lexicon, options), _is_backwards(lexicon, options)
 
     def pairs(tally: Tally) -> Iterator[Pair]:
-        entries = ((number, entry) for number, entry in enumerate(map(lexicon.split, file.lines()), 1) if entry.word)
+        numbered = enumerate(map(lexicon.split, file.lines()), 1)
+        entries = ((number, entry) for number, entry in numbered if entry.word or entry.symbols)
         for number, entry in islice(entries, bool(header), None):
             sides = _VARIANT.sub("", entry.word), entry.symbols
             # So that a word's likeliest pronunciation is its commonest.

@@ -16,12 +16,14 @@ _ROLES = {
     " label",
     "tags": "features feats tags tag msd pos upos xpos",
     "counts": "count counts frequency freq occurrences attestations",
-    "other": "id key index # note notes comment comments attribution lang language",
+    "other": "id key index # note notes remark remarks comment comments attribution lang language",
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
 _QUALIFIER = re.compile(r"[ _.-]?(text|sentence|segment|string|phrase|term|word)s?$|^(text|sentence)[ _.-]")
 # Only these say which way the pairs go: a file headed `form, lemma` is meant in that order.
 _RESULT = re.compile("target|tgt|trg|output|completion|response|answer")
+TIDY_WORDS = "clean cleaned corrected fixed formatted normalised normalized standardised standardized tidy"
+UNTIDY_WORDS = "dirty entered messy original raw typed"
 
 
 def _bare(name: str) -> str:
@@ -45,7 +47,9 @@ def language(name: str) -> str | None:
 
 
 def are_backwards(first: str, second: str) -> bool:
-    return _RESULT.match(_bare(first)) is not None and role(second) == "source"
+    if _RESULT.match(_bare(first)) and role(second) == "source":
+        return True
+    return bool(set(words_of(first)) & set(TIDY_WORDS.split()) and set(words_of(second)) & set(UNTIDY_WORDS.split()))
 
 
 def words_of(name: str) -> list[str]:

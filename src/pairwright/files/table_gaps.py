@@ -69,6 +69,8 @@ class Gaps:
         source = _cell(cells, layout.source)
         if not source or _cell(cells, layout.target) or line <= layout.header_line or self._is_header(cells):
             return None
+        if len(cells) == 1 and source.startswith("# "):  # a comment
+            return None
         return Gap(source, _cell(cells, layout.tags), line)
 
     def _is_header(self, cells: list[str]) -> bool:

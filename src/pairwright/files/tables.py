@@ -11,7 +11,7 @@ from typing import Any
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
 from pairwright.files import advice
-from pairwright.files.columns import Row, are_sentences, column
+from pairwright.files.columns import Row, are_sentences, column, count_in
 from pairwright.files.headers import DOUBTFUL, find_header, is_plain_header, likeliest_header
 from pairwright.files.layout import Layout, find_layout
 from pairwright.files.names import language, requested_names
@@ -131,9 +131,7 @@ def pairs_of(table: Table, rows: Iterable[Row], layout: Layout, options: ReadOpt
 
 
 def _count(cell: str, line: int, tally: Tally) -> int:
-    digits = cell.removesuffix(".0").replace(",", "")
-    if digits.isdecimal() and len(digits) <= 15:
-        return max(1, int(digits))
-    if cell:
+    count = count_in(cell)
+    if cell and count is None:
         tally.add("counted once: the count is not a whole number", line)
-    return 1
+    return count or 1
