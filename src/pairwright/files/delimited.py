@@ -14,7 +14,7 @@ from pairwright.files.headers import SURE, find_named_header, likeliest_header
 from pairwright.files.lexicon import Lexicon, read_entries
 from pairwright.files.lines import File
 from pairwright.files.names import requested
-from pairwright.files.pairs import Reader, log, show
+from pairwright.files.pairs import Reader, show
 from pairwright.files.tables import HEAD_ROWS, Table, head_of, read_table
 
 Record = tuple[int, list[str], str]
@@ -124,7 +124,7 @@ def tsv_table(file: File) -> Table:
     @cache
     def has_outer_quotes() -> bool:
         if quoted := is_quoted_tsv(file):
-            log.info(f"{file.name}: cells are quoted as a spreadsheet saves them; the outer quotes are removed.")
+            file.notify("cells are quoted as a spreadsheet saves them; the outer quotes are removed.")
         return quoted
 
     def rows() -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import logging
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ from typing import IO, Any
 
 from pairwright.config import MAX_LINE_BYTES
 from pairwright.errors import PairwrightError
+from pairwright.files.pairs import log
 
 PathLike = str | os.PathLike[str]
 _BOM = "\ufeff"
@@ -107,6 +109,7 @@ class File:
         self.name, self.path, self.encoding = _printable(path), Path(path), encoding
         self.suffixes = suffixes_of(path)
         self.suffix = self.suffixes[-1] if self.suffixes else ""
+        self._said: set[str] = set()
         with _open_bytes(path, self.name) as stream:
             if self.path.is_fifo():
                 self._keep_copy(getattr(stream, "fileobj", stream))
@@ -160,6 +163,12 @@ class File:
     def blocks(self) -> Iterator[bytes]:
         with _open_bytes(self.path, self.name) as stream:
             yield from iter(partial(stream.read, 1 << 16), b"")
+
+    def notify(self, message: str, level: int = logging.INFO) -> None:
+        """Once only, however often the file is read."""
+        if message not in self._said:
+            self._said.add(message)
+            log.log(level, f"{self.name}: {message}")
 
     def error(self, line: int, message: str) -> PairwrightError:
         return PairwrightError(f"{self.name}, line {line}: {message}")

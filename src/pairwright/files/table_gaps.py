@@ -93,7 +93,6 @@ class Gaps:
     ) -> Iterator[tuple[Original, Edits]]:
         """Each row's original with its edits. Rows in `locked` look as if they had a gap, but have none."""
         layout = self.layout
-        log.info(f"Filling {self.table.name}: {self.table.kind}, {layout.describe(self.table.unit)}")
         new_names = {index: name for index, name in self.names.items() if not layout.name(index)}
         no_doubt = {self.check: ""} if layout.check is None else {}
 
@@ -109,6 +108,7 @@ class Gaps:
                 yield original, {}
             else:
                 yield original, new_names if self._is_header(cells) else no_doubt
+        log.info(f"Went through {self.table.name}: {self.table.kind}, {layout.describe(self.table.unit)}")
 
     def _doubts(self, before: str, answer: Answer) -> str:
         """Those about an earlier answer go, and anything else in the cell stays."""

@@ -1,6 +1,7 @@
 """Reading workbooks."""
 
 import io
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from pairwright.files.columns import Row
 from pairwright.files.headers import find_header, find_named_header
 from pairwright.files.lines import File
 from pairwright.files.names import find_named, requested_names
-from pairwright.files.pairs import Reader, log, show
+from pairwright.files.pairs import Reader, show
 from pairwright.files.tables import Table, head_of, read_table, typed_text
 
 Sheet = list[list[Any]]
@@ -56,9 +57,10 @@ def choose_sheet(file: File, options: ReadOptions) -> tuple[str, Sheet]:
     promises = {name: _promise(sheet, options) for name, sheet in sheets.items()}
     name = max(promises, key=promises.__getitem__, default="")
     if others := [other for other in sheets if other != name and promises[other][2]]:
-        log.warning(
-            f"{file.name}: only the sheet {name!r} is read, not {show(others, ', ')}. "
-            "To read another, give the names of its columns with --columns, or save it as a file of its own."
+        file.notify(
+            f"only the sheet {name!r} is read, not {show(others, ', ')}. "
+            "To read another, give the names of its columns with --columns, or save it as a file of its own.",
+            logging.WARNING,
         )
     return name, sheets.get(name, [])
 
@@ -69,10 +71,11 @@ def sheet_table(file: File, name: str, sheet: Sheet) -> Table:
 
 def read_workbook(file: File, options: ReadOptions) -> Reader:
     name, sheet = choose_sheet(file, options)
-    typed = next(((n, cell) for n, row in enumerate(sheet, 1) for cell in row if not isinstance(cell, str)), None)
-    if typed:
-        log.info(
-            f"{file.name}: numbers and dates are read without their display format, as {typed_text(typed[1])} in row "
-            f"{typed[0]}. To keep them as they are shown, save the sheet as CSV."
+    reader = read_table(sheet_table(file, name, sheet), options)
+    cells = ((n, cell) for n, row in enumerate(sheet, 1) for at in reader.columns for cell in row[at - 1 : at])
+    if typed := next(((number, cell) for number, cell in cells if not isinstance(cell, str)), None):
+        file.notify(
+            f"numbers and dates are read without their display format, as {typed_text(typed[1])} in row {typed[0]}. "
+            "To keep them as they are shown, save the sheet as CSV."
         )
-    return read_table(sheet_table(file, name, sheet), options)
+    return reader
