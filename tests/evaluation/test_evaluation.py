@@ -163,11 +163,14 @@ def test_answers_from_memory_are_counted_and_the_others_scored_apart():
 FORMS = [(f"{stem}{vowel}t", f"ge{stem}{vowel}ten") for stem in "bdfgklmn" for vowel in "aeiou"]
 
 
-def test_swapped_columns_are_refused_though_they_share_an_alphabet_and_the_advice_mends_it(lines):
-    model, file = Table(dict(FORMS)), lines("test.tsv", [f"{form}\t{lemma}" for lemma, form in FORMS])
-    with pytest.raises(PairwrightError, match=r"other way.*--columns 2,1"):
+@pytest.mark.parametrize("row", ["{form}\t{lemma}\tV;PST", "{form}\tV;PST\t{lemma}"])
+def test_swapped_columns_are_refused_though_they_share_an_alphabet_and_the_advice_mends_it(lines, row):
+    model = Table({(lemma, "V;PST"): form for lemma, form in FORMS}, tags=["V", "PST"])
+    file = lines("test.tsv", [row.format(lemma=lemma, form=form) for lemma, form in FORMS])
+    with pytest.raises(PairwrightError, match="other way") as refusal:
         evaluate(model, file)
-    assert evaluate(model, file, columns="2,1").accuracy == 100
+    advised = dict(re.findall(r"--(\w+) ([\d,]+)", str(refusal.value)))
+    assert evaluate(model, file, **advised).accuracy == 100
 
 
 def test_files_that_name_the_languages_in_the_other_order_are_refused(lines):

@@ -68,10 +68,11 @@ def _sign_test(wins: int, losses: int) -> float:
 def _advice(corpus: Corpus, columns: str | None) -> str:
     if corpus.parallel:
         return "Swap the two files"
-    if columns:
-        return f"Swap the columns with --columns {','.join(reversed(columns.split(',')))}"
-    example = "--columns 2,1 --features 3" if corpus.has_tags else "--columns 2,1"
-    return f"Put the model's source first, or name its column first, as in {example}"
+    source, target, *tags = corpus.columns or (columns or "1,2").split(",")
+    flags = f"--columns {target},{source}"
+    if tags:
+        flags += f" --features {tags[0]}"
+    return f"Put the model's source first, or read them with {flags}"
 
 
 @contextmanager
