@@ -127,6 +127,7 @@ def tsv(*rows):
         (("Date as typed", "Clean date"), DATES[:3]),
         (("raw_name", "cleanName"), NAMES),
         (("Name", "Full name"), NAMES),
+        (("Part no.", "Clean part no."), DATES),
     ],
 )
 def test_a_first_row_unlike_its_columns_is_a_header(read, title, header, rows):
@@ -169,6 +170,9 @@ def test_an_odd_first_pair_is_kept(read, first, rows):
         ([(day, a, "NOUN") for day, (a, _) in enumerate(SOUNDS)], "2,3"),
         ([(a, 0.25, b) for a, b in SENTENCES], "1,3"),
         ([("id", "target", "source", "notes"), (1, "b", "a", "")], "3,2"),
+        ([(f"u{day}", a, day % 5 + 1) for day, (a, _) in enumerate(SOUNDS)], "SOURCE,TARGET"),
+        ([("de", a, ["POS", "NEG"][day % 2]) for day, (a, _) in enumerate(SENTENCES)], "SOURCE,TARGET"),
+        ([(a, b, ["OK", "TODO"][day % 2]) for day, (a, b) in enumerate(SOUNDS)], "SOURCE,TARGET"),
         ([(a, 56018, "a note") for a, _ in SENTENCES], "SOURCE,TARGET"),
         ([(a, b, b.upper()) for a, b in SENTENCES], "SOURCE,TARGET"),
         (

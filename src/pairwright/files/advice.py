@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, permutations
 
 from pairwright.errors import PairwrightError
-from pairwright.files.columns import Row, are_row_numbers, are_scores, are_tags, are_whole_numbers, column
+from pairwright.files.columns import Row, are_ids, are_row_numbers, are_scores, are_tags, are_whole_numbers, column
 from pairwright.files.names import are_backwards, language, role, words_of
 from pairwright.files.pairs import show
 
@@ -65,11 +65,11 @@ def _by_content(names: Sequence[str], body: Sequence[Row], columns: list[int]) -
     if [are_whole_numbers(cells[index]) for index in columns] == [True, False, True, False]:
         return columns[1::2]  # each text after its id, as Tatoeba exports them
     left = [index for index in columns if role(names[index]) not in ("other", "counts")]
-    if columns[0] in left and are_row_numbers(cells[columns[0]]):
+    if left and left[0] == columns[0] and are_row_numbers(cells[columns[0]]):
         left.remove(columns[0])
     if len(left) > 2:
         left = [index for index in left if names[index] or not are_scores(cells[index])]
-    if len(left) != 2:
+    if len(left) != 2 or (are_ids(cells[left[0]]) and not names[left[0]]):
         return []
     return left[::-1] if are_backwards(names[left[0]], names[left[1]]) else left
 

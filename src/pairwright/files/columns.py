@@ -14,7 +14,7 @@ DOUBTS_PREFIX = f"{CHECK}: "
 _TAG = r"[A-Z0-9][A-Z0-9.+/:(),_{}-]*"
 _FEATURE = r"[A-Z][\w\[\]]*=[\w,]+"
 _TAGS = re.compile(rf"(?=.*[A-Z]){_TAG}(;{_TAG})*|{_FEATURE}([|;]{_FEATURE})*")
-_PLAIN_TAG = re.compile(r"[A-Z][A-Z._$-]{0,9}")
+_PLAIN_TAG = re.compile(r"(?!(OK|TODO|DONE|YES|NO|TRUE|FALSE|TRAIN|DEV|TEST)$)[A-Z][A-Z._$-]{0,9}")
 # Those of Universal Dependencies, UniMorph and the Penn Treebank, and their everyday names.
 _PARTS_OF_SPEECH = re.compile(
     "N|V|NOUN|PROPN|VERB|AUX|ADJ(ECTIVE)?|ADV(ERB)?|ADP|PRON(OUN)?|DET|NUM|PART|[CS]?CONJ|INTJ|PUNCT|SYM"
@@ -46,7 +46,7 @@ def are_tags(cells: Sequence[str]) -> bool:
 
 
 def may_be_tags(cells: Sequence[str]) -> bool:
-    """A few codes in capitals, such as SG and PL. They could also be labels, or the states of a review."""
+    """A few codes in capitals, such as SG and PL. They could also be labels."""
     return share(cells, _PLAIN_TAG.fullmatch) >= 0.9 and 1 < len(set(cells)) <= len(cells) / 2
 
 
@@ -60,6 +60,17 @@ def are_doubts(cells: Sequence[str]) -> bool:
 
 def are_whole_numbers(cells: Sequence[str]) -> bool:
     return share(cells, str.isdecimal) == 1
+
+
+def are_ids(cells: Sequence[str]) -> bool:
+    """Such as 17 or doc-17."""
+    stems = {cell.rstrip("0123456789") for cell in cells}
+    return len(stems) == 1 and all(cell[-1].isdigit() for cell in cells)
+
+
+def are_prose(cells: Sequence[str]) -> bool:
+    """Several words, and not the short symbols of a pronunciation."""
+    return share(cells, lambda cell: cell.count(" ") > 1 and max(map(len, cell.split())) > 4 and "@@" not in cell) > 0.5
 
 
 def are_scores(cells: Sequence[str]) -> bool:

@@ -22,12 +22,12 @@ SURE, DOUBTFUL = 3, 2
 """Points of `evidence` from which a row is a header, and from which the user is asked."""
 
 _MAX_TITLE_ROWS = 20
-_NOT_IN_HEADINGS = re.compile(r'[;="]|[.!?。]$|^(nan|n/a|null)$', re.IGNORECASE)
+_NOT_IN_HEADINGS = re.compile(r'[;="]|(?<!no|nr)[.!?。]$|^(nan|n/a|null)$', re.IGNORECASE)
 _HEADING_WORDS = f"""
 address amount category city class code company country customer date description email item name number order phone
 price product sentiment sku status telephone time title type unit value
-after before canonical correct expected full iso modern new old result spoken standard written
-{TIDY_WORDS} {UNTIDY_WORDS}
+after before canonical correct expected full iso modern new old result right spelling spoken standard
+from to written wrong {TIDY_WORDS} {UNTIDY_WORDS}
 """.split()
 
 
@@ -86,6 +86,8 @@ def evidence(row: Row, head: Sequence[Row]) -> int:
         return 0
     if any(cell.startswith(DOUBTS_PREFIX) for cell in cells):
         return 0
+    if cells == [str(index) for index in range(max(2, len(cells)))]:  # as pandas names columns that have no names
+        return SURE if below and not any(cell.isdecimal() for _, others in below for cell in others[:2]) else 0
     filled = [(cell, column(below, index)) for index, cell in enumerate(cells) if cell]
     headings = [(cell, values) for cell, values in filled if _could_be_heading(cell, values)]
     if len(headings) < 0.7 * len(filled) or len({cell.casefold() for cell, _ in headings}) < min(2, len(filled)):
@@ -149,7 +151,8 @@ def likeliest_header(head: Sequence[Row]) -> tuple[int, Row | None]:
             if CHECK in row[1][2:] and under_title and points:  # as `fill` leaves it
                 points += SURE
             # Rows that are as wide as this one could be pairs, so it takes more to call them a title.
-            if points > best[0] and (under_title or points > SURE):
+            could_be_pairs = not under_title and best[0] < DOUBTFUL
+            if points > max(best[0], SURE if could_be_pairs else 0):
                 best = points, row
         widest_above, previous = max(widest_above, _filled(row)), row[0]
     return best

@@ -13,12 +13,12 @@ from pairwright.files.columns import (
     are_attributions,
     are_counts,
     are_doubts,
+    are_ids,
+    are_prose,
     are_row_numbers,
     are_tags,
-    are_whole_numbers,
     column,
     may_be_tags,
-    share,
 )
 from pairwright.files.names import CHECK, are_backwards, find_named, is_number, requested, role
 from pairwright.files.pairs import log, show
@@ -94,18 +94,22 @@ class _Sample:
     def holds_tags(self, index: int) -> bool:
         return role(self.names[index]) == "tags" or (self.is_dense(index) and are_tags(self.cells[index]))
 
+    def hold_words(self, columns: list[int]) -> bool:
+        """Beside ids or sentences, a number or a code is likelier to be the target than a count or a tag."""
+        cells = [self.cells[index] for index in columns if index < self.width]
+        return not any(are_ids(values) or are_prose(values) for values in cells)
+
     def may_hold_tags(self, index: int) -> bool:
-        beside_words = not self.names[index] and share(self.cells[self.used[0]], lambda cell: " " in cell) < 0.5
+        beside_words = not self.names[index] and self.hold_words(self.used)
         return beside_words and self.is_dense(index) and may_be_tags(self.cells[index])
 
     def holds_counts(self, index: int, sides: list[int]) -> bool:
         if self.names[index]:
             return role(self.names[index]) == "counts"
         cells = self.cells[index]
-        # Beside other numbers it may be an id or the target; in the first column, if it rises, the row's number.
-        if any(are_whole_numbers(self.cells[side]) for side in sides if side < self.width):
+        if min(sides) < index < max(sides) or not self.hold_words(sides):
             return False
-        if min(sides) < index < max(sides) or (are_row_numbers(cells) and (index < min(sides) or len(cells) > 9)):
+        if are_row_numbers(cells) and (index < min(sides) or len(cells) > 9):  # a few counts may rise by chance
             return False
         return self.is_dense(index) and are_counts(cells)
 
@@ -142,7 +146,7 @@ def find_layout(
             raise _too_many(file, unit, sample, sorted(free + counts), tags)
         sides = _complete_sides(sample, free)
     tags_at, counts_at, check_at = (found[0] if found else None for found in (tags, counts, check))
-    return Layout(sides[0], sides[1], tags_at, counts_at, check_at, frozenset(used + sides + tags), header)
+    return Layout(sides[0], sides[1], tags_at, counts_at, check_at, frozenset(used + sides + tags + counts), header)
 
 
 def _find_tags(sample: _Sample, free: list[int], tagged: bool) -> list[int]:
@@ -156,7 +160,7 @@ def _find_tags(sample: _Sample, free: list[int], tagged: bool) -> list[int]:
     if len(free) == 2:
         return found[-1:] or (free[1:] if tagged and not role(sample.names[free[1]]) and _is_full(sample) else [])
     # In `id, text, NOUN` they are the target.
-    has_ids = any(role(sample.names[i]) == "other" or are_whole_numbers(sample.cells[i]) for i in free[:1])
+    has_ids = role(sample.names[free[0]]) == "other" or are_ids(sample.cells[free[0]])
     return [] if has_ids else found[-1:]
 
 

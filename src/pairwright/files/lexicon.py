@@ -95,7 +95,7 @@ class Lexicon:
         words = [entry.word for entry in self.sample]
         if share(words, _ARPABET.fullmatch) > 0.5:  # symbols alone: one of two parallel files
             return False
-        if self.gap == "  " or share([text.split()[-1] for text in symbols], _ARPABET.fullmatch) > 0.8:
+        if self.gap == "  " or share(" ".join(symbols).split(), _ARPABET.fullmatch) > 0.8:
             return True
         return mean(lengths) <= 2.2 and mean(map(len, words)) >= 1.5 * mean(lengths)
 

@@ -14,8 +14,8 @@ _ROLES = {
     "source": "source src input original word grapheme graphemes lemma question prompt text",
     "target": "target tgt trg output translation reference pronunciation phonemes ipa form answer completion response"
     " label",
-    "tags": "features feats tags tag msd pos upos xpos",
-    "counts": "count counts frequency freq occurrences attestations",
+    "tags": "features feats tags tag msd morphology pos upos xpos",
+    "counts": "count counts frequency freq occurrences attestations weight",
     "other": "id key index # note notes remark remarks comment comments attribution lang language",
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
