@@ -43,11 +43,13 @@ def test_the_command_imports_no_torch_and_ends_with_the_counts(file, reverse_fol
 
 def test_without_a_model_it_learns_from_the_rows_that_are_done(file, run):
     output = file.with_name("b.conllu")
-    outcome = run("fill", file, "-o", output, "--epochs=1", "--threads=1", "--hidden=16", "--ensemble=1")
+    small = "--epochs=1", "--threads=1", "--hidden=16", "--ensemble=1"
+    outcome = run("fill", file, "-o", output, "--save-model", file.with_name("kept"), *small)
     assert outcome.code == 0, outcome.err
     assert "Read 30 pairs" in outcome.err
     assert output.read_text().splitlines()[:60] == file.read_text().splitlines()[:60]
-    assert sorted(path.name for path in file.parent.iterdir()) == ["a.conllu", "b.conllu"]
+    pairwright.fill(file, file.with_name("c.conllu"), file.with_name("kept"))
+    assert file.with_name("c.conllu").read_text() == output.read_text()
 
 
 def test_an_interrupted_training_writes_nothing(file, run, monkeypatch):
@@ -56,7 +58,7 @@ def test_an_interrupted_training_writes_nothing(file, run, monkeypatch):
             return {"training": {"finished": False}}
 
     monkeypatch.setattr("pairwright.training.train", lambda *_, **__: Unfinished())
-    assert run("fill", file, "-o", file.with_name("b.conllu")).code == 130
+    assert run("fill", file, "-o", file.with_name("b.conllu"), "--save-model", file.with_name("kept")).code == 130
     assert list(file.parent.iterdir()) == [file]
 
 
@@ -93,6 +95,8 @@ def test_no_input_is_written_over(file, no_training, reverse_folder, monkeypatch
         (["-o", "b.xlsx"], "keeps a file's format"),
         (["-o", "b.conllu", "--glossary", "missing.tsv"], "Cannot read missing.tsv"),
         (["-o", "b.conllu", "--model", "m", "--time", "1m"], "--time has no effect with --model"),
+        (["-o", "b.conllu", "--nbest", "2"], "--nbest has no effect"),
+        (["-o", "b.conllu", "--save-model", "."], "holds other files"),
         (["-o", "b.conllu", "--full-precision"], "needs --model"),
     ],
 )

@@ -23,6 +23,7 @@ def fill(
     overwrite: bool = False,
     reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
     full_precision: bool = False,
+    save_model: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     dev: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     dev_target: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     from_model: Annotated[Path | None, Parameter(name="--from", group=_TRAINING)] = None,
@@ -44,9 +45,11 @@ def fill(
     nbest
         The most pronunciations for each word of a lexicon or a list.
     overwrite
-        Replace the output file if it exists.
+        Replace the output file, and the model of --save-model, if they exist.
     full_precision
         Use 32-bit weights even where the model has 8-bit ones.
+    save_model
+        A folder to keep the trained model in.
     dev
         Development pairs, or their sources. Default: some of the data is held out.
     dev_target
@@ -56,7 +59,7 @@ def fill(
     config
         A TOML file of options, named as the flags are. Flags override it.
     """
-    optional = {"glossary": glossary, "full_precision": full_precision}
+    optional = {"glossary": glossary, "full_precision": full_precision, "save_model": save_model}
     optional |= {"dev": dev, "dev_target": dev_target, "from_model": from_model}
     # Only what was given is passed on, so that an option with no effect can be refused.
     given = {name: value for name, value in optional.items() if value}

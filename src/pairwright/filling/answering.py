@@ -1,0 +1,108 @@
+"""Between a format's filler and a model: asking, checking and counting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO
+
+from pairwright.answers import Answer
+from pairwright.config import ReadOptions
+from pairwright.errors import PairwrightError
+from pairwright.files.formats import find_filler, format_of, read_file
+from pairwright.files.gaps import Answerer, Gap
+from pairwright.files.languages import english_name, written_form
+from pairwright.files.lines import File
+from pairwright.files.pairs import Tally
+from pairwright.model import Model
+
+_MOST_KINDS_OF_DOUBT = 8
+
+
+@dataclass
+class Filled:
+    """How many gaps got an answer of each origin, and how many got none."""
+
+    memory: int = 0
+    glossary: int = 0
+    network: int = 0
+    unchanged: int = 0
+    empty: int = 0
+    doubtful: int = 0
+    """Of all the above."""
+    _doubts: Tally = field(default_factory=lambda: Tally("line"), repr=False, compare=False)
+
+    def add(self, answer: Answer, line: int) -> None:
+        count = answer.origin if answer.text else "empty"
+        setattr(self, count, getattr(self, count) + 1)
+        if answer.doubts:
+            self.doubtful += 1
+        for doubt in answer.doubts:
+            is_listed = doubt in self._doubts.counts or len(self._doubts.counts) < _MOST_KINDS_OF_DOUBT
+            self._doubts.add(doubt if is_listed else "other doubts", line)
+
+    def summary(self) -> list[str]:
+        """For people. The last line has the counts."""
+        total = self.memory + self.glossary + self.network + self.unchanged
+        if not total + self.empty:
+            return ["There were no gaps to fill."]
+        counts = [f"{self.memory:,} from memory", f"{self.network:,} from the network"]
+        counts += [f"{self.glossary:,} from the glossary"] if self.glossary else []
+        counts += [f"{self.unchanged:,} unchanged"] if self.unchanged else []
+        left = f" Left empty: {self.empty:,}." if self.empty else ""
+        doubts = [f"  {entry}" for entry in self._doubts.describe()]
+        return [*doubts, f"Filled {total:,}: {', '.join(counts)}.{left} Doubtful: {self.doubtful:,}."]
+
+
+def fill_stream(
+    file: File,
+    output: BinaryIO,
+    info: dict[str, Any],
+    answer: Answerer,
+    reading: ReadOptions = ReadOptions(),
+    nbest: int = 1,
+) -> Filled:
+    """Write `file` to `output`, filled by `answer`. `info` describes the model behind that."""
+    languages = info["source"]["language"], info["target"]["language"]
+    style, tagged = info.get("data", {}).get("style"), bool(info["features"])
+    filler = find_filler(file, style, languages[1], tagged=tagged, nbest=nbest)
+    if format_of(file).is_catalogue:
+        _check_languages(file, languages)
+    filled = Filled()
+
+    def answer_and_count(gaps: Sequence[Gap]) -> list[list[Answer]]:
+        groups = answer(gaps if tagged else [gap._replace(tags="") if gap.tags else gap for gap in gaps])
+        for index, gap in enumerate(gaps):
+            if gap.review:
+                groups[index] = [gap.review(each) if each.text.strip() else _nothing(each) for each in groups[index]]
+            filled.add(groups[index][0], gap.line)
+        return groups
+
+    filler(file, reading, answer_and_count, output)
+    return filled
+
+
+def ask(model: Model, gaps: Sequence[Gap], n: int = 1) -> list[list[Answer]]:
+    """Up to `n` answers for each gap. One that cannot be answered stops nothing: its answer is empty, with a doubt."""
+    inputs = [(gap.source, gap.tags) for gap in gaps]
+    distinct = list(dict.fromkeys(inputs))
+    answers = dict(zip(distinct, model.nbest(distinct, n, attention=False), strict=True))
+    return [answers[item] for item in inputs]
+
+
+def _nothing(answer: Answer) -> Answer:
+    return replace(answer, text="", doubts=answer.doubts or ("left empty: the model has no answer",))
+
+
+def _check_languages(file: File, languages: tuple[str | None, str | None]) -> None:
+    wanted = read_file(file, ReadOptions(encoding=file.encoding)).languages
+    for side, ours, theirs in zip(("from", "into"), languages, wanted, strict=True):
+        if not (ours and theirs):
+            continue
+        # A model of plain zh or sr may have been trained on either script.
+        compared = 2 if "-" in ours else 1
+        if written_form(ours)[:compared] != written_form(theirs)[:compared]:
+            is_assumed = side == "from" and file.suffix in ("po", "pot")
+            advice = "name the msgids' language as X-Source-Language in" if is_assumed else "correct the language in"
+            raise PairwrightError(
+                f"{file.name} is to be translated {side} {english_name(theirs)}, but the model translates {side} "
+                f"{english_name(ours)}. Use another model, or {advice} the file's header."
+            )
