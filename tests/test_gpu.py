@@ -120,14 +120,14 @@ def test_answers_are_the_cpus(random_model, beam):
 
 
 def at_step(monkeypatch, step, action):
-    take_step = Trainer._take_step
+    take_step = Trainer.take_step
 
     def watched(trainer, workers):
         if trainer.progress.steps == step:
             action()
         return take_step(trainer, workers)
 
-    monkeypatch.setattr(Trainer, "_take_step", watched)
+    monkeypatch.setattr(Trainer, "take_step", watched)
 
 
 def accuracy(folder, device, reversals):

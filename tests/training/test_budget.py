@@ -7,8 +7,13 @@ import pytest
 
 import pairwright
 from pairwright.training import finishing, run
+from pairwright.training.clock import Estimates
 from pairwright.training.learner import Learner
 from pairwright.training.trainer import Trainer
+
+
+class Planned(Exception):
+    pass
 
 
 class Clock:
@@ -35,6 +40,7 @@ class Clock:
 def clock(monkeypatch):
     clock = Clock(monkeypatch)
     clock.charge(finishing, "assemble", 0.3)
+    monkeypatch.setattr(run, "estimate", lambda *_: Estimates(epoch=16, finishing=1, saving=0.5))  # steps of 0.5 s
     return clock
 
 
@@ -43,7 +49,7 @@ def timed(tiny):
     return tiny | {"epochs": None, "time": "60s"}
 
 
-@pytest.mark.parametrize(("start_up", "assessment"), [(0, 0), (20, 0)])
+@pytest.mark.parametrize(("start_up", "assessment"), [(0, 0), (20, 0), (0, 4)])
 def test_a_run_ends_just_within_its_time(start_up, assessment, clock, pairs_file, timed):
     clock.charge(run, "prepare", start_up)
     clock.charge(Learner, "take_step", 0.5)
@@ -67,10 +73,34 @@ def test_a_resumed_run_takes_what_is_left_of_its_time(clock, pairs_file, tmp_pat
         return 0
 
     clock.charge(Learner, "take_step", 1)
-    clock.charge(Trainer, "_take_step", interrupt)
+    clock.charge(Trainer, "take_step", interrupt)
     _, first = clock.train(pairs_file, output=tmp_path / "m", **timed)
     clock.now += 3600
     model, second = clock.train(pairs_file, output=tmp_path / "m", resume=True, **timed)
     assert 25 < first < 28
     assert 55 < first + second <= 61
     assert model.info()["training"]["finished"]
+
+
+def test_a_slow_machine_keeps_more_time_for_finishing(clock, pairs_file, timed):
+    clock.charge(Learner, "take_step", 2)
+    clock.charge(finishing, "assemble", 3.5)
+    assert clock.train(pairs_file, **timed)[1] <= 60
+
+
+def test_the_plan_follows_the_measured_speed_only_under_a_time(clock, pairs_file, monkeypatch):
+    def planned(step_seconds, **budget):
+        monkeypatch.setattr(Learner, "take_step", lambda *_: 1.0)
+        clock.charge(Learner, "take_step", step_seconds)
+        with pytest.raises(Planned) as stop:
+            pairwright.train(pairs_file, threads=1, **budget)
+        return stop.value.args
+
+    def announce(trainer, *_):
+        raise Planned(trainer.shape, trainer.recipe)
+
+    monkeypatch.setattr(run, "announce", announce)
+    (fast, patient), (slow, hurried) = (planned(seconds, time="30s") for seconds in (0.003, 0.2))
+    assert fast.members > slow.members == 1
+    assert patient.dropout > hurried.dropout
+    assert planned(0.003) == planned(0.2)

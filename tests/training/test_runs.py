@@ -31,7 +31,7 @@ def weights(model):
 @pytest.fixture
 def interrupt_at(monkeypatch):
     """Press Ctrl-C during each of the given steps."""
-    take_step = Trainer._take_step
+    take_step = Trainer.take_step
 
     def arrange(*steps):
         def interrupted(self, workers):
@@ -39,7 +39,7 @@ def interrupt_at(monkeypatch):
                 signal.raise_signal(signal.SIGINT)
             return take_step(self, workers)
 
-        monkeypatch.setattr(Trainer, "_take_step", interrupted)
+        monkeypatch.setattr(Trainer, "take_step", interrupted)
 
     return arrange
 
@@ -161,7 +161,7 @@ def test_a_full_disk_harms_nothing_and_loses_nothing(
     assert weights(pairwright.load(good)) == weights(reverse_model)
     (folder,) = [good] if writes_left else spare.iterdir()
     assert str(folder) in str(failure.value).partition("safe")[2]
-    monkeypatch.delattr(Trainer, "_take_step")
+    monkeypatch.delattr(Trainer, "take_step")
     assert weights(pairwright.train(pairs_file, output=folder, resume=True, **tiny)) == weights(failure.value.model)
 
 
@@ -193,7 +193,7 @@ def test_a_failure_while_finishing_is_resumed_without_another_step(
         assert f"output='{folder}', resume=True" in str(failure.value)
     if stage == "tune":
         assert weights(pairwright.load(folder) if saved else failure.value.model) == weights(whole)
-    monkeypatch.delattr(Trainer, "_take_step")
+    monkeypatch.delattr(Trainer, "take_step")
     resumed = pairwright.train(pairs_file, output=folder, resume=True, memory=False, **tiny)
     assert (weights(resumed), len(resumed.history)) == (weights(whole), len(whole.history))
     assert resumed.info()["development"]["loss"] == whole.info()["development"]["loss"]
@@ -269,6 +269,6 @@ def test_full_memory_is_named(error, message, pairs_file, tiny, monkeypatch):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(Trainer, "_take_step", fail)
+    monkeypatch.setattr(Trainer, "take_step", fail)
     with pytest.raises(pairwright.PairwrightError, match=message):
         pairwright.train(pairs_file, **tiny)

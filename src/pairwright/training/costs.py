@@ -1,9 +1,11 @@
-"""How long a run will take. This is a fixed model and never a clock, so the same run always gets the same plan."""
+"""How long a run will take. Only a time budget has the machine measured, so any other run always gets the same plan."""
 
 from dataclasses import dataclass, replace
 
 from pairwright.config import Architecture
+from pairwright.training.clock import Estimates
 from pairwright.training.preparation import TrainingData
+from pairwright.training.recipe import Recipe
 from pairwright.training.rules import rules_for
 
 _MOST_WORKERS = 4
@@ -15,6 +17,10 @@ class Machine:
     processes: int
     bfloat16: bool
     gpu: bool = False
+    slowness: float = 1
+    """How many times longer its steps take than this model says."""
+    start_up: float = 0
+    """The seconds of the budget that are gone already."""
 
     @property
     def workers(self) -> int:
@@ -23,7 +29,7 @@ class Machine:
 
 def stepping_seconds(budget: float, machine: Machine) -> float:
     """What is left of a time budget after starting and finishing."""
-    return 0.95 * budget - (7 if machine.gpu else 3)
+    return 0.95 * budget - max(machine.start_up, 7 if machine.gpu else 3)
 
 
 def epoch_seconds(data: TrainingData, shape: Architecture, synthetic: float, machine: Machine) -> float:
@@ -34,18 +40,23 @@ def epoch_seconds(data: TrainingData, shape: Architecture, synthetic: float, mac
         return chains + tokens * shape.members * _products(shape) * (1e-13 if machine.bfloat16 else 1e-12)
     overhead = 10e-6 * (shape.encoder_layers + shape.decoder_layers)
     token_seconds = overhead + _products(shape) * (20e-12 if machine.bfloat16 else 60e-12)
-    return tokens * shape.members * token_seconds / machine.threads**0.8
+    return tokens * shape.members * token_seconds * machine.slowness / machine.threads**0.8
 
 
-def finishing_seconds(data: TrainingData, shape: Architecture, budget: float, machine: Machine) -> float:
-    """The part of a time budget that is kept for tracing the graphs, tuning them and saving, all on one CPU."""
+def estimate(data: TrainingData, shape: Architecture, recipe: Recipe, machine: Machine) -> Estimates:
+    """For the machine that the model describes. Tracing the graphs, tuning them and saving are all on one CPU."""
+    machine = replace(machine, slowness=1)
     passes, cpu = 5 if rules_for(data).subwords else 3, replace(machine, gpu=False, processes=1)
     tuning = passes * epoch_seconds(data, shape, 0, cpu) * len(data.development) / data.real_pairs
     shortlist = min(2, data.epoch_tokens / 1e6) if wants_shortlist(data, shape) else 0
     # Each graph holds the embeddings, and tuning loads the graphs twice.
-    graphs = _products(shape) / 3e6 + max(0, shape.target_size * shape.embedding - 2e6) / 1.2e6
+    graphs = shape.members * (_products(shape) / 3e6 + max(0, shape.target_size * shape.embedding - 2e6) / 1.2e6)
     leaving = 2 if machine.gpu else 0.6  # CUDA is slow to shut down
-    return leaving + shape.members * graphs + shortlist + min(tuning, 0.04 * budget)
+    return Estimates(
+        epoch=epoch_seconds(data, shape, recipe.synthetic, machine),
+        finishing=leaving + graphs + shortlist + min(tuning, 0.04 * (recipe.seconds or 0)),
+        saving=leaving + graphs / 3,
+    )
 
 
 def wants_shortlist(data: TrainingData, shape: Architecture) -> bool:

@@ -3,7 +3,6 @@
 import logging
 import math
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from pairwright.model import Model
 from pairwright.nn.build import build, load_weights
 from pairwright.storage.folder import CHECKPOINT, holds_model, read_model
 from pairwright.training.checkpoint import Checkpointer
+from pairwright.training.clock import Clock
 from pairwright.training.costs import wants_shortlist
 from pairwright.training.display import describe_score, duration
 from pairwright.training.finish import assemble, tune
@@ -37,8 +37,7 @@ class Finishing:
     trainer: Trainer
     checkpointer: Checkpointer
     threads: int
-    seconds: float
-    """The time that this stage has, under a time budget."""
+    clock: Clock
     figures: dict[str, Any]
     """Further facts on the run, for `info`."""
     model: Model | None = None
@@ -116,7 +115,7 @@ class Finishing:
 
     def _make_model(self, workers: Workers | None = None) -> Model:
         """With `workers`, the finished model, which is tuned and scored. Without, one that is not."""
-        job, trainer, began = self.job, self.trainer, time.monotonic()
+        job, trainer = self.job, self.trainer
         data, shape = trainer.data, trainer.shape
         network = build(shape, factory=job.factory)
         load_weights(network, trainer.kept_weights())
@@ -127,22 +126,21 @@ class Finishing:
         score: dict[str, Any] = {}
         if workers and development:
             loss = trainer.best_loss(workers)
-            deadline = began + self.seconds if trainer.recipe.seconds else math.inf
-            stored, score = tune(stored, development, self.threads, job.factory, deadline)
+            stored, score = tune(stored, development, self.threads, job.factory, self.clock.tuning_deadline)
             score["loss"] = loss
         about = {
             "data": data.about,
-            "training": self._describe_training(time.monotonic() - began) | {"finished": workers is not None},
+            "training": self._describe_training() | {"finished": workers is not None},
             "development": score,
             "recipe": asdict(trainer.recipe),
         }
         stored = replace(stored, about=about, history=trainer.progress.history)
         return Model(stored, LoadOptions(threads=job.options.threads), job.factory)
 
-    def _describe_training(self, finishing_seconds: float) -> dict[str, Any]:
+    def _describe_training(self) -> dict[str, Any]:
         trainer, progress = self.trainer, self.trainer.progress
         return {
-            "seconds": round(progress.seconds + finishing_seconds, 2),
+            "seconds": round(self.clock.seconds, 2),
             "step_seconds": round(progress.step_seconds, 2),
             "steps": progress.steps,
             "epochs": round(trainer.members[0].stream.epochs_done, 2),

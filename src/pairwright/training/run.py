@@ -18,13 +18,15 @@ from pairwright.model import Model
 from pairwright.nn.build import build, pick_device
 from pairwright.storage.folder import CHECKPOINT, naming_damage, read_plain_file
 from pairwright.training.checkpoint import Checkpoint, Checkpointer, read_checkpoint
+from pairwright.training.clock import Clock
 from pairwright.training.cluster import Cluster, join_cluster, pick_precision
-from pairwright.training.costs import Machine, finishing_seconds
+from pairwright.training.costs import Machine, estimate
 from pairwright.training.display import announce, show_progress
 from pairwright.training.finishing import Finishing
 from pairwright.training.job import Job
 from pairwright.training.planning import plan
 from pairwright.training.preparation import choose_vocabulary, prepare
+from pairwright.training.probe import measured
 from pairwright.training.trainer import Trainer
 from pairwright.training.transfer import inherit_weights
 from pairwright.training.workers import start_workers
@@ -63,6 +65,7 @@ def _set_up(job: Job, cluster: Cluster, threads: int) -> tuple[Trainer, Machine]
     if checkpoint:
         shape, recipe = checkpoint.architecture, checkpoint.recipe
     else:
+        machine = measured(machine, job, data, dtype, cluster)
         shape, recipe = plan(data, options, machine, base.architecture if base else None, custom=bool(job.factory))
     cluster.require_same(json.dumps([job.settings, asdict(recipe), data.vocabulary.to_stored()[0]]).encode())
 
@@ -92,14 +95,15 @@ def _find_checkpoint(job: Job, cluster: Cluster) -> Checkpoint | None:
 def _train_and_finish(job: Job, trainer: Trainer, machine: Machine, threads: int, caught: list[int]) -> Model:
     progress = trainer.progress
     checkpointer = Checkpointer(trainer, job.settings, job.folder, parse_seconds(job.options.checkpoint_every))
-    reserve = finishing_seconds(trainer.data, trainer.shape, trainer.recipe.seconds or 0, machine)
+    estimates = estimate(trainer.data, trainer.shape, trainer.recipe, machine)
+    clock = Clock(trainer.recipe.seconds, job.started - progress.seconds, progress.share, estimates)
     figures = {"first_step_seconds": round(time.monotonic() - job.started, 2)}
-    finishing = Finishing(job, trainer, checkpointer, threads, reserve, figures)
+    finishing = Finishing(job, trainer, checkpointer, threads, clock, figures)
     stopped = False
     try:
         with start_workers(machine.workers, threads) as workers:
             with show_progress(progress, job.options.tensorboard if job.launch.rank == 0 else None) as show:
-                trainer.run(workers, job.started, reserve, checkpointer.write_if_due, show, lambda: bool(caught))
+                trainer.run(workers, clock, checkpointer.write_if_due, show, lambda: bool(caught))
             if not trainer.failure:
                 stopped = not progress.finished
                 return finishing.stop() if stopped else finishing.complete(workers)

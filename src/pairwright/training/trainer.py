@@ -14,6 +14,7 @@ from torch import Tensor
 from pairwright.config import Architecture
 from pairwright.nn import Ensemble
 from pairwright.training.batches import Shard, Stream, cut_into_shards
+from pairwright.training.clock import Clock
 from pairwright.training.cluster import Cluster
 from pairwright.training.gpu_learner import DeviceDataset, GpuLearner
 from pairwright.training.learner import Learner
@@ -23,7 +24,7 @@ from pairwright.training.recipe import Recipe
 from pairwright.training.rules import rules_for
 from pairwright.training.workers import Workers
 
-_ASSESSMENTS, _ASSESSING_SHARE = 10, 0.05
+_ASSESSMENTS = 10
 
 
 @dataclass
@@ -80,42 +81,31 @@ class Trainer:
     def run(
         self,
         workers: Workers,
-        started: float,
-        reserve: float,
+        clock: Clock,
         keep: Callable[[], None],
         show: Callable[[], None],
         should_stop: Callable[[], bool],
     ) -> None:
-        """Train until the budget is spent, less `reserve` seconds. `started` is when the command began.
-
-        `keep` is called after each sound step and before it is assessed, so a resumed run may begin by assessing.
-        """
-        progress, recipe = self.progress, self.recipe
-        origin, first_step, share_before = started - progress.seconds, time.monotonic(), progress.share
-        window = 0.0
-        if recipe.seconds:
-            # However slow the start was, a quarter of the time goes to training.
-            window = max(origin + recipe.seconds - reserve - first_step, recipe.seconds * (1 - share_before) / 4, 1e-3)
-        stop, assessing = False, 0.0
+        """`keep` is called after each sound step and before it is assessed, so a resumed run may begin by assessing."""
+        progress, stop = self.progress, False
         while True:
-            before = time.monotonic()
-            # Under a clock, assessing waits while it has taken more than its share of the time.
-            if self._assessment_is_due(affordable=not window or assessing <= _ASSESSING_SHARE * (before - first_step)):
+            if self._assessment_is_due(clock):
+                before = time.monotonic()
                 self._assess(workers)
-                assessing += time.monotonic() - before
+                clock.note_assessment(time.monotonic() - before)
             show()
             if stop or progress.finished:
                 return
 
             before = time.monotonic()
-            loss = self._take_step(workers)
-            now = time.monotonic()
-            progress.step_seconds += now - before
-            progress.seconds = now - origin
-            if window:
-                share = share_before + (1 - share_before) * (now - first_step) / window
+            loss = self.take_step(workers)
+            progress.step_seconds += time.monotonic() - before
+            progress.seconds = clock.seconds
+            if self.recipe.epochs:
+                share = self.epochs_done / self.recipe.epochs
             else:
-                share = self.epochs_done / (recipe.epochs or 1)
+                clock.note_speed(progress.step_seconds / self.epochs_done)
+                share = clock.advance(progress.share, progress.step_seconds / progress.steps)
             # All processes go by the first one's clock, and stop when any is told to.
             loss, share, stops = self.cluster.combine([loss, share if self.cluster.rank == 0 else 0, should_stop()])
             progress.share, stop = min(1, share), stops > 0
@@ -125,7 +115,7 @@ class Trainer:
             if not progress.bad_steps:
                 keep()
 
-    def _take_step(self, workers: Workers) -> float:
+    def take_step(self, workers: Workers) -> float:
         progress = self.progress
         learning_rate = self.recipe.learning_rate_at(progress.share, progress.steps)
         steps = [(member.learner, member.stream.next_step()) for member in self.members]
@@ -139,11 +129,12 @@ class Trainer:
         progress.tokens += sum(shard.target_tokens for _, shards in steps for shard in shards)
         return sum(losses) / len(losses)
 
-    def _assessment_is_due(self, affordable: bool) -> bool:
+    def _assessment_is_due(self, clock: Clock) -> bool:
         progress = self.progress
         if progress.bad_steps or (progress.history and progress.history[-1]["step"] == progress.steps):
             return False
-        return progress.finished or (affordable and int(progress.share * _ASSESSMENTS) > len(progress.history))
+        behind = int(progress.share * _ASSESSMENTS) > len(progress.history)
+        return progress.finished or (behind and clock.can_afford_assessment)
 
     def _assess(self, workers: Workers) -> None:
         self.wait()
