@@ -26,7 +26,7 @@ texts = st.text('ab",;\t\n é\\{', min_size=1, max_size=6).map(lambda text: f"c{
         ('"src"|"tgt"\n"a"|"b"\n"c"|""\n', '"src"|"tgt"|"check"\n"a"|"b"|""\n"c"|"C"|""\n'),
         ("a|b\nc?|\n", "a|b|\nc?|C?|check: low confidence\n"),
         ("a|b|\nc||check: low confidence\nd|e|check: unknown\n", "a|b|\nc|C|\nd|e|check: unknown\n"),
-        ("src|tgt|check\na||low confidence\nb||ask Jo\n", "src|tgt|check\na|A|\nb|B|ask Jo\n"),
+        ("src|tgt|check\na||low confidence\nb||unknown to Jo\n", "src|tgt|check\na|A|\nb|B|unknown to Jo\n"),
         ("target|source\n|a\n", "target|source|check\nA|a|\n"),
         ("go||V.PTCP;PST\n", "go|GOV.PTCP;PST|V.PTCP;PST|\n"),
     ],

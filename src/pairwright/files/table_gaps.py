@@ -19,7 +19,10 @@ Original = TypeVar("Original")
 Edits = dict[int, str]
 """The new text of cells, by column."""
 
-_DOUBT = re.compile("confidence|unknown|known tags|limit|too long|left empty|written as a space")
+# How a model's doubts are told from a user's notes.
+_DOUBT = re.compile(
+    r"low confidence|unknown \w+:|no known tags|length limit|nothing to read|left empty:|a placeholder |a tab or line "
+)
 
 
 def _width(rows: Iterable[Row], header_line: int) -> int:
@@ -115,10 +118,10 @@ class Gaps:
         if not before and not answer.doubts:
             return ""
         kept = [note for note in before.split("; ") if note and not self._is_doubt(note)]
-        return "; ".join([*kept, *(self._prefix + doubt for doubt in answer.doubts)])
+        return "; ".join([*kept, *(self._prefix + doubt.replace("; ", ";") for doubt in answer.doubts)])
 
     def _is_doubt(self, note: str) -> bool:
-        return note.startswith(self._prefix) if self._prefix else _DOUBT.search(note) is not None
+        return note.startswith(self._prefix) if self._prefix else _DOUBT.match(note) is not None
 
 
 def _cell(cells: list[str], index: int | None) -> str:
