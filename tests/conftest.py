@@ -10,7 +10,10 @@ from pairwright.cli import main
 from pairwright.config import Architecture
 from pairwright.files import Pair
 from pairwright.nn.build import build
+from pairwright.text.protection import Protection
+from pairwright.text.task import Task
 from pairwright.text.tokenizer import Tokenizer
+from pairwright.text.transform import Transform
 from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.finish import assemble
 
@@ -20,7 +23,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def reversals():
-    """2,000 different strings with their reversals. `reverse_model` is trained on the first 1,800."""
+    """2,000 different strings with their reversals. `reverse_model` is trained on the first 1,800, with no memory."""
     rng = random.Random(0)
     words = dict.fromkeys("".join(rng.choices("abcdefgh", k=rng.randint(2, 6))) for _ in range(4000))
     return [(word, word[::-1]) for word in words][:2000]
@@ -29,9 +32,8 @@ def reversals():
 @pytest.fixture(scope="session")
 def reverse_folder(tmp_path_factory, reversals):
     folder = tmp_path_factory.mktemp("models") / "reverse"
-    pairwright.train(
-        reversals[:1800], output=folder, epochs=12, embedding=32, hidden=64, layers=1, ensemble=1, threads=1
-    )
+    size = {"embedding": 32, "hidden": 64, "layers": 1, "ensemble": 1}
+    pairwright.train(reversals[:1800], output=folder, epochs=12, threads=1, memory=False, **size)
     return folder
 
 
@@ -97,5 +99,6 @@ def random_network(variant):
 def random_model(variant, random_network):
     """The stored form of `random_network`, over the letters a to p."""
     letters = Tokenizer("char", tuple("abcdefghijklmnop"))
-    vocabulary = Vocabulary(letters, letters, shared=variant.copy, start_mark=variant.classic, length_ratio=0.5)
-    return assemble(random_network, variant, vocabulary, [Pair("abcdefgh", "ponmlkji"), Pair("ijklmnop", "hgfedcba")])
+    vocabulary = Vocabulary(letters, letters, shared=variant.copy, start_token=variant.classic)
+    transform = Transform(Task(kind="words", length_ratio=0.5), vocabulary, Protection("abcdefghijklmnop"))
+    return assemble(random_network, variant, transform, [Pair("abcdefgh", "ponmlkji"), Pair("ijklmnop", "hgfedcba")])

@@ -36,15 +36,18 @@ def train(data: "Data", target: str | os.PathLike | None = None, **options: Any)
 
 
 def load(folder: str | os.PathLike, *, network: Callable[..., Any] | None = None, **options: Any) -> "Model":
-    """Open a saved model. The options are `device`, `threads`, `full_precision` and `engine`."""
+    """Open a saved model. The options are `device`, `threads`, `full_precision`, `engine`, `memory` and `glossary`.
+
+    A glossary is a file of pairs, a dictionary, or an iterable of pairs.
+    """
     from pairwright.config import LoadOptions, LookupOptions, refuse_unknown, take_options
+    from pairwright.decoding.opening import read_glossary
     from pairwright.model import Model
     from pairwright.storage.folder import read_model
 
-    loading = take_options(LoadOptions, options)
-    take_options(LookupOptions, options)
+    loading, lookup = take_options(LoadOptions, options), take_options(LookupOptions, options)
     refuse_unknown(options)
-    return Model(read_model(Path(folder)), loading, network)
+    return Model(read_model(Path(folder)), loading, network, lookup.memory, read_glossary(lookup.glossary))
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,24 @@
 """What a model returns."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Origin = Literal["unchanged", "glossary", "memory", "network"]
 """Where an answer comes from, the surest first."""
+
+
+class _BuiltWhenRead:
+    """A field that may be given as a function. A paragraph's map has a million weights, which few callers read."""
+
+    def __get__(self, owner: object, kind: type | None = None) -> Any:
+        if owner is None:
+            raise AttributeError("the field has no default")
+        if callable(weights := vars(owner)["_weights"]):
+            weights = vars(owner)["_weights"] = weights()
+        return weights
+
+    def __set__(self, owner: object, weights: Any) -> None:
+        vars(owner)["_weights"] = weights
 
 
 @dataclass(frozen=True)
@@ -13,7 +27,7 @@ class AttentionMap:
 
     source: list[str]
     target: list[str]
-    weights: list[list[float]]
+    weights: list[list[float]] = _BuiltWhenRead()  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

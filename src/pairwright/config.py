@@ -21,7 +21,7 @@ Arch = Literal["attention", "gru", "lstm"]
 AttentionKind = Literal["dot", "monotonic", "additive"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 TaskKind = Literal["words", "sentences", "labels"]
-TokenKind = Literal["subword", "word", "char", "symbol"]
+TokenKind = Literal["subword", "word", "char", "symbol", "label"]
 TokenChoice = Literal["auto", "subword", "word", "char", "symbol"]
 
 
@@ -164,6 +164,38 @@ class LookupOptions:
     """Answer a source that the training files held with its target from there."""
     glossary: Path | None = None
     """A file of pairs: for words your own lexicon, for sentences the terms to use."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 1.0
+    top_p: float = DEFAULT_TOP_P
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        check_number("temperature", self.temperature, 0.001, 100, whole=False)
+        check_number("top_p", self.top_p, 0.001, 1, whole=False)
+        check_number("seed", self.seed, *_WHOLE_RANGES["seed"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """What to ask of a model."""
+
+    n: int = 1
+    """Answers for each input."""
+    beam: int | None = None
+    batch_size: int | None = None
+    attention: bool = False
+    sampling: Sampling | None = None
+    """Draw at random in place of searching."""
+    strict: bool = True
+    """Refuse an input that the model cannot take. Otherwise it gets an empty answer and a doubt."""
+
+    def __post_init__(self) -> None:
+        check_number("nbest", self.n, 1, MAX_BEAM)
+        check_number("beam", self.beam, 1, MAX_BEAM)
+        check_number("batch_size", self.batch_size, 1, 100_000)
 
 
 @dataclass(frozen=True, kw_only=True)

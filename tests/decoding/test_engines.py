@@ -62,7 +62,7 @@ def test_a_shortlist_keeps_the_scores_of_its_tokens_and_each_source_has_its_own(
 ):
     monkeypatch.setattr(shortlist, "_HEAD", 9)
     pairs = [Pair("abcdefgh", "abcdefgh")] * 3 + [Pair(letter, letter) for letter in "ijklmnop"]
-    stored = assemble(random_network, variant, random_model.vocabulary, pairs, shortlist=True)
+    stored = assemble(random_network, variant, random_model.transform, pairs, shortlist=True)
     engine, _ = open_engine(stored, LoadOptions(), None)
     sources = [[4, 12, 13, 12, 3], [19, 3]]
     by_source = best_outputs(engine, sources, [2, 2], 200, 200, 0)  # every output of one token

@@ -21,7 +21,7 @@ def test_the_file_holds_standard_operators_and_gives_the_answers_of_predict(rand
     words = ["abc", "p", "ponmlkjihg", "deaf"]
     source = pad([vocabulary.frame(vocabulary.source.encode(word), []) for word in words])[0].T
     (target,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"source": source})
-    assert ["".join(vocabulary.target.spell(row)) for row in target] == model.predict(words)
+    assert ["".join(vocabulary.target.spellings[token] for token in row) for row in target] == model.predict(words)
     assert not target[np.cumsum(target == END, 1) > (target == END)].any()
 
 

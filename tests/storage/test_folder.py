@@ -67,11 +67,11 @@ def rewrite(folder, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(format=2), "newer Pairwright"),
+        (lambda d: d.update(format=3), "newer Pairwright"),
         (lambda d: d["files"].update({"../outside": "00000000"}), "unknown file"),
         (lambda d: d["files"].update({"step.onnx": "/../../x"}), "unknown file"),
-        (lambda d: d["vocabulary"]["target"]["pieces"].pop(), "inconsistent"),
-        (lambda d: d["vocabulary"]["source"].update(pieces=list(range(8))), "inconsistent"),
+        (lambda d: d["transform"]["vocabulary"]["target"]["pieces"].pop(), "inconsistent"),
+        (lambda d: d["transform"]["vocabulary"]["source"].update(pieces=list(range(8))), "inconsistent"),
         (lambda d: d["architecture"].update(hidden=4096, members=32), "inconsistent"),
         (lambda d: d["architecture"].update(arch="transformer"), "inconsistent"),
         (lambda d: d.update(length_penalty="long"), "inconsistent"),

@@ -5,17 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pairwright
-from pairwright.text.tags import learn_followers, split_features
-from pairwright.text.tokenizer import Tokenizer
-from pairwright.text.vocabulary import Vocabulary
+from pairwright.text.tags import Tags
 
 
 def reader(cells, earlier=()):
-    tags = tuple(dict.fromkeys(tag for cell in [*earlier, *cells] for tag in split_features(cell)))
-    followers = learn_followers(tags, cells, learn_followers(tags, earlier, ()))
-    letters = Tokenizer("char")
-    vocabulary = Vocabulary.from_stored(*Vocabulary(letters, letters, tags, followers).to_stored())
-    return lambda cell: ";".join(tags[index - letters.size] for index in vocabulary.encode_features(cell)[0])
+    tags = Tags().extended(earlier).extended(cells)
+    return lambda cell: ";".join(tags.names[place] for place in tags.read(cell)[0])
 
 
 def test_any_order_is_read_as_that_of_training_even_in_a_new_combination():

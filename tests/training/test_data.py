@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -7,37 +9,44 @@ from hypothesis import strategies as st
 import pairwright
 from pairwright.config import END, PAD, START, TrainOptions
 from pairwright.files import Pair, open_corpus
-from pairwright.text.marks import NAME_MARKS, NUMBER_MARKS
+from pairwright.text.restoration import spell
 from pairwright.training import dataset as dataset_module
 from pairwright.training import survey as survey_module
 from pairwright.training.batches import Stream, bucket, cut_into_shards, drop_tokens
 from pairwright.training.dataset import Dataset, encode_pairs
 from pairwright.training.gpu_learner import DeviceDataset
-from pairwright.training.preparation import choose_vocabulary, prepare
+from pairwright.training.preparation import choose_transform, prepare
 from pairwright.training.recipe import Recipe
 from pairwright.training.synthetic import synthesise
 
-SENTENCES = [Pair(f"the house number {i} is green.", f"das Haus Nummer {i} ist grün.") for i in range(200)]
+SENTENCES = [
+    Pair(
+        f"the house {chr(97 + i % 26) * (1 + i // 26)} is green.",
+        f"das Haus {chr(97 + i % 26) * (2 + i // 26)} ist grün.",
+    )
+    for i in range(200)
+]
 
 
 @pytest.fixture(scope="module")
-def vocabulary():
+def transform():
     found = survey_module.take_survey(open_corpus([pair[:2] for pair in SENTENCES]), 1, hold_out=False)
-    return choose_vocabulary(found, TrainOptions(), None)
+    return choose_transform(found, TrainOptions(), None)
 
 
 def texts(dataset, vocabulary):
     sides = [dataset.padded(np.arange(len(dataset)), side).T for side in (0, 1)]
     return [
-        tuple(vocabulary.target.join(vocabulary.target.spell(row)) for row in pair) for pair in zip(*sides, strict=True)
+        tuple(vocabulary.target.join(spell(row, vocabulary.target)) for row in pair)
+        for pair in zip(*sides, strict=True)
     ]
 
 
-def test_a_large_corpus_is_mapped_from_a_file_with_the_same_content(vocabulary, monkeypatch, tmp_path):
+def test_a_large_corpus_is_mapped_from_a_file_with_the_same_content(transform, monkeypatch, tmp_path):
     monkeypatch.setattr(dataset_module, "_TOKENS_IN_MEMORY", 100)
-    dataset = encode_pairs(SENTENCES, vocabulary, 250, scratch=tmp_path)
+    dataset = encode_pairs(SENTENCES, transform, 250, scratch=tmp_path)
     assert isinstance(dataset.tokens.base, np.memmap)
-    assert texts(dataset, vocabulary) == [pair[:2] for pair in SENTENCES]
+    assert texts(dataset, transform.vocabulary) == [pair[:2] for pair in SENTENCES]
     assert list(dataset.padded(np.array([0]), 1)[[0, -1], 0]) == [START, END]
     assert not list(tmp_path.iterdir())
 
@@ -79,18 +88,9 @@ def test_batches_gathered_on_a_device_are_the_hosts_with_more_padding(lengths, t
     assert not gathered[1][:, -1].any()
 
 
-def test_without_capitals_only_rare_shared_words_are_taken_for_names(vocabulary):
-    names = [f"{first}{second}ville" for first in "bcdfg" for second in "aeiou"]
-    pairs = [Pair(f"a person in {name} .", f"eine person in {name} .") for name in names]
-    made_up = [pair for pair in synthesise(pairs, vocabulary, 1) if pair.source.endswith(".")]
-    assert len(made_up) > 200
-    assert all(source.startswith("a person in ") and source[1:] == target[4:] for source, target, *_ in made_up)
-    assert sum(pair.source.split()[3] in names for pair in made_up) < len(made_up) / 2
-
-
 def prepared(pairs):
     found, options = survey_module.take_survey(open_corpus(pairs), 1, hold_out=False), TrainOptions()
-    return prepare(found, None, choose_vocabulary(found, options, None), options, None, fine_tuning=False)
+    return prepare(found, None, choose_transform(found, options, None), options)
 
 
 def test_the_copies_of_a_frequent_pair_are_spread_over_the_steps_of_an_epoch():
@@ -108,30 +108,45 @@ def test_the_copies_of_a_frequent_pair_are_spread_over_the_steps_of_an_epoch():
 def test_no_made_up_pair_contradicts_a_real_one_or_follows_the_counts():
     words = [first + end for first in "bcdfghjklmnp" for end in ("at", "ot", "it")]
     pairs = [Pair(word, word) for word in words] + [Pair("tat", "x")] + [Pair("pit", "pit")] * 500
-    made_up = synthesise(pairs, prepared([pair[:2] for pair in pairs]).vocabulary, 1)
+    made_up = synthesise(pairs, prepared([pair[:2] for pair in pairs]).transform, 1)
     assert made_up
     assert not {pair.source for pair in made_up} & {pair.source for pair in pairs}
     assert sum(pair.source.endswith("it") for pair in made_up) < 0.7 * len(made_up)
 
 
-def test_a_mark_that_too_few_pairs_teach_is_not_used_and_preparing_again_makes_the_same_pairs():
-    pairs = [(f"we saw {count} of them there.", f"wir sahen dort {count} davon.") for count in range(100, 130)]
-    names = ", ".join(f"{first}{second}ndo" for first in "BDK" for second in "aeio")
-    pairs.append((f"we saw {names}.", f"wir sahen {names}."))
-    found, options = survey_module.take_survey(open_corpus(pairs), 1, hold_out=False), TrainOptions()
-    learnt = choose_vocabulary(found, options, None)
-    first = prepare(found, None, learnt, options, None, fine_tuning=False)
-    assert (learnt.marks, first.vocabulary.marks) == (NAME_MARKS + NUMBER_MARKS, NUMBER_MARKS)
-    resumed = prepare(found, None, first.vocabulary, options, None, fine_tuning=False)
-    assert np.array_equal(first.dataset.tokens, resumed.dataset.tokens)
+def test_sentences_get_placeholders_for_words_that_translate_each_other():
+    nouns = {"Hund": "dog", "Katze": "cat", "Vogel": "bird", "Pferd": "horse", "Maus": "mouse", "Fisch": "fish"}
+    pairs = [Pair(f"Ein {a} ist am {b}.", f"A {nouns[b]} is by a {nouns[a]}.") for a in nouns for b in nouns if a != b]
+    made_up = synthesise(pairs, prepared(pairs).transform, 1)
+    assert len(made_up) > 300
+    for source, target, *_ in made_up:
+        first, second = ([word.strip(".") for word in text.split()] for text in (source, target))
+        if len(first) == 1:
+            assert nouns[source] == target
+        else:
+            assert [nouns.get(word, word) for word in (first[1], first[4])] == [second[5], second[1]]
 
 
-def test_superscripts_that_both_sides_share_are_no_digits_to_vary(vocabulary):
-    pairs = [Pair(f"It is 10¹²³ or {count} times.", f"Es ist 10¹²³ oder {count} Mal.") for count in range(12)]
-    assert len(synthesise(pairs, vocabulary, 1)) > 200
+def test_made_up_records_follow_the_rule_of_the_real_ones():
+    rng = random.Random(0)
+    days = [(rng.randint(1, 28), rng.randint(1, 12), rng.randint(1950, 2029)) for _ in range(100)]
+    pairs = [Pair(f"{day}/{month}/{year % 100:02}", f"{year}-{month:02}-{day:02}") for day, month, year in days]
+    made_up = synthesise(pairs, prepared(pairs).transform, 1)
+
+    def follows(source, target):
+        day, month, year = map(int, source.split("/"))
+        return target == f"{year + (1900 if year >= 50 else 2000)}-{month:02}-{day:02}"
+
+    assert len({pair.source for pair in made_up}) > 1000
+    assert sum(follows(*pair[:2]) for pair in made_up) > 0.99 * len(made_up)
+    names = [(first + "anna", last + "ower") for first in "BDHJLM" for last in "BLMPT"]
+    pairs = [Pair(f"{last}, {first}", f"{first} {last}") for first, last in names]
+    made_up = synthesise(pairs, prepared(pairs).transform, 1)
+    assert all(" ".join(source.lower().split(", ")[::-1]) == target.lower() for source, target, *_ in made_up)
+    assert any(source.isupper() and "'" in source and target.istitle() for source, target, *_ in made_up)
 
 
-def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_marks():
+def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_start_and_end():
     side = np.concatenate([[START], np.full(10_000, 9), [END]])
     source, target = drop_tokens((side, side), (0.3, 0), np.random.default_rng(0).random)
     assert ((source == PAD).mean(), source[0], source[-1]) == (pytest.approx(0.3, abs=0.02), START, END)

@@ -7,7 +7,8 @@ from pairwright.decoding.engines.torch_engine import TorchEngine
 from pairwright.files import Pair
 from pairwright.storage.folder import SHORTLIST, STEP_INT8
 from pairwright.storage.graphs import shortlist, tracer
-from pairwright.training.finish import assemble, tune
+from pairwright.training.finish import assemble
+from pairwright.training.tuning import tune
 
 
 @pytest.fixture
@@ -18,11 +19,11 @@ def development(reversals):
 def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, monkeypatch):
     monkeypatch.setattr(shortlist, "_HEAD", 7)
     stored = reverse_model.stored
-    stored = replace(stored, vocabulary=replace(stored.vocabulary, shared=False))
+    stored = replace(stored, transform=replace(stored.transform, vocabulary=replace(stored.vocabulary, shared=False)))
     network = TorchEngine.from_stored(stored, "cpu", None).network
     sample = [Pair("abcdefgh", "abcde"), Pair("hgfedcba", "edcba")]  # f, g and h are never listed
     tuned, figures = tune(
-        assemble(network, stored.architecture, stored.vocabulary, sample, shortlist=True),
+        assemble(network, stored.architecture, stored.transform, sample, shortlist=True),
         development,
         1,
         None,
@@ -35,10 +36,10 @@ def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, m
 def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development, monkeypatch):
     stored = reverse_model.stored
     network = TorchEngine.from_stored(stored, "cpu", None).network
-    good = assemble(network, stored.architecture, stored.vocabulary, development)
+    good = assemble(network, stored.architecture, stored.transform, development)
     assert STEP_INT8 in tune(good, development, 1, None, math.inf)[0].files
     monkeypatch.setattr(tracer, "LARGEST_WHOLE", 0.5)  # every input is rounded to nothing
-    bad = assemble(network, stored.architecture, stored.vocabulary, development).files[STEP_INT8]
+    bad = assemble(network, stored.architecture, stored.transform, development).files[STEP_INT8]
     tuned, figures = tune(replace(good, files=good.files | {STEP_INT8: bad}), development, 1, None, math.inf)
     assert STEP_INT8 not in tuned.files
     assert figures["score"] > 90

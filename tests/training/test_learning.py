@@ -45,13 +45,13 @@ def test_features_choose_the_output(inflector):
     assert inflector.score([("bodima", "bodimalar", "N;PL")]) > inflector.score([("bodima", "bodimalar", "V;PST")])
     with pytest.raises(PairwrightError, match="Line 2 has no tags"):
         inflector.predict(["bodima\tN;PL", "bodima"])
-    answered = inflector.stream([["bodima\tN;PL", "bodima"]])
-    assert next(answered) == ["bodimalar"]
 
 
 def test_unseen_characters_are_copied_and_counted(inflector, caplog):
     assert inflector.predict(["boжima\tN;PL", "ta中文ripo\tV;PST"]) == ["boжimalar", "geta中文ripot"]
-    assert [record.message[:12] for record in caplog.records if record.levelno == logging.WARNING] == ["3 characters"]
+    assert [record.message for record in caplog.records if record.levelno == logging.WARNING] == [
+        "Unknown character (ж 中 文) in 2 lines: 1, 2"
+    ]
 
 
 def test_fine_tuning_grows_the_vocabulary_and_keeps_what_was_learnt(inflector):

@@ -11,7 +11,7 @@ from pairwright.files import open_corpus
 from pairwright.training.costs import Machine, inner_weights
 from pairwright.training.dataset import Dataset
 from pairwright.training.planning import plan
-from pairwright.training.preparation import choose_vocabulary, prepare
+from pairwright.training.preparation import choose_transform, prepare
 from pairwright.training.rules import subword_merges
 from pairwright.training.survey import take_survey
 
@@ -20,7 +20,7 @@ CPU, GPU = Machine(2, 1, bfloat16=True), Machine(8, 1, bfloat16=True, gpu=True)
 
 def prepared(pairs):
     found = take_survey(open_corpus(pairs), 1, hold_out=True)
-    return prepare(found, None, choose_vocabulary(found, TrainOptions(), None), TrainOptions(), None, fine_tuning=False)
+    return prepare(found, None, choose_transform(found, TrainOptions(), None), TrainOptions())
 
 
 def planner(pairs):

@@ -36,14 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     started = time.monotonic()
     # Nothing here needs NumPy's own threads, and starting them slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream, errors in ((sys.stdout, "strict"), (sys.stderr, "backslashreplace")):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors=errors)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a file's name need not be UTF-8
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log, handler = logging.getLogger("pairwright"), logging.StreamHandler()
     level = log.level
     log.addHandler(handler)
-    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    log.setLevel(logging.INFO)
     try:
+        if sys.stdout is None:
+            raise PairwrightError("Standard output is closed. To discard the results, send them to /dev/null.")
         with needing("This command"):
             _dispatch(sys.argv[1:] if arguments is None else list(arguments))
         sys.stdout.flush()
@@ -101,5 +103,6 @@ def _apply_config_file(app: "App", commands: tuple[str, ...], arguments: "Argume
 
 
 def _fail(message: str, code: int) -> None:
-    print(f"pairwright: {message}", file=sys.stderr)
+    if sys.stderr is not None:  # or `print` would write among the results
+        print(f"pairwright: {message}", file=sys.stderr)
     sys.exit(code)

@@ -32,9 +32,9 @@ def attention(
     output
         The picture to write: a name that ends in .png, .svg or .html.
     features
-        The tags of this text, such as V;PST;PL, for a model trained with features.
+        The tags of this text, such as V;PST;PL, for a model trained with tags.
     beam
-        Beam width; 1 is greedy. Default: the model's own.
+        Beam width; 1 is greedy. Default: 5.
     """
     loaded = pairwright.load(model, **asdict(loading))
     picture = attention_map(loaded, f"{text}\t{features}" if features else text, beam=beam)

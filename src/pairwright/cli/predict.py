@@ -1,9 +1,10 @@
 """pairwright predict"""
 
 import json
+import shlex
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,9 +13,12 @@ from cyclopts import Parameter
 
 import pairwright
 from pairwright.answers import Answer
-from pairwright.config import DEFAULT_TOP_P, MAX_LINE_BYTES, LoadOptions
+from pairwright.config import MAX_LINE_BYTES, Decoding, LoadOptions, LookupOptions, Sampling
+from pairwright.decoding.notices import Notices
 from pairwright.errors import PairwrightError
 from pairwright.files import read_lines
+from pairwright.files.formats import is_fillable
+from pairwright.text.restoration import LINE_BREAKS
 
 
 def predict(
@@ -23,15 +27,16 @@ def predict(
     /,
     *,
     beam: int | None = None,
-    nbest: int | None = None,
-    format: Literal["text", "jsonl", "moses"] | None = None,
+    nbest: int = 1,
+    format: Literal["text", "jsonl", "moses"] = "text",
     alignments: bool = False,
     sample: bool = False,
     temperature: float | None = None,
     top_p: float | None = None,
-    seed: int = 1,
+    seed: int | None = None,
     batch_size: int | None = None,
     encoding: str | None = None,
+    lookup: Annotated[LookupOptions, Parameter(name="*")] = LookupOptions(),
     loading: Annotated[LoadOptions, Parameter(name="*")] = LoadOptions(),
 ) -> None:
     """Answer each line of a file or of standard input.
@@ -41,13 +46,13 @@ def predict(
     model
         A model folder.
     file
-        One input a line; for a model with features, source<TAB>tags. Default: standard input.
+        One input a line; for a model with tags, source<TAB>tags. Default: standard input.
     beam
         Beam width; 1 is greedy. Default: 5.
     nbest
         Answers for each input.
     format
-        text gives a line for each input, with tabs between answers. jsonl and moses add log-probabilities.
+        text gives a line for each input, with tabs between answers. jsonl adds confidence, origin and doubts.
     alignments
         Add alignments in Pharaoh format, such as 0-0 2-1.
     sample
@@ -57,39 +62,44 @@ def predict(
     top_p
         For sampling: draw from the likeliest tokens that together have this probability. Default: 0.85.
     seed
-        For sampling.
+        For sampling. Default: 1.
     batch_size
         Inputs searched together. It changes the speed, not the answers.
     encoding
         Text encoding of the input. Default: UTF-8.
     """
-    loaded = pairwright.load(model, **asdict(loading))
+    sampling = None
+    sample = sample or temperature is not None or top_p is not None
+    if seed is not None and not sample:
+        raise PairwrightError("--seed has no effect on a search. Add --sample, or leave it out.")
+    if sample:
+        if beam is not None or lookup.glossary:
+            raise PairwrightError("Sampling draws from the network alone. Leave out --beam and --glossary.")
+        given = {"temperature": temperature, "top_p": top_p, "seed": seed}
+        sampling = Sampling(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+    options = Decoding(n=nbest, beam=beam, batch_size=batch_size, attention=alignments, sampling=sampling)
+    if file and file.is_file() and is_fillable(file):
+        command = shlex.join(["pairwright", "fill", str(file), "-o", f"filled{file.suffix}", "--model", str(model)])
+        raise PairwrightError(f"predict reads plain lines, and {file} has a format of its own. Use: {command}")
+    loaded = pairwright.load(model, **asdict(loading), **asdict(lookup))
     if alignments and not loaded.has_attention:
         raise PairwrightError(f"{model} has no attention, so it has no alignments. Train with --arch attention.")
-    chunks = _as_available(read_lines(None if str(file) == "-" else file, encoding), loaded.chunk)
-    sample = sample or temperature is not None or top_p is not None
-    if sample and beam is not None:
-        raise PairwrightError("Give --beam or the sampling options, not both.")
-    n = 1 if nbest is None else nbest
-    if sample:
-        temperature, top_p = 1.0 if temperature is None else temperature, DEFAULT_TOP_P if top_p is None else top_p
-        answers = loaded.stream_samples(chunks, n, temperature, top_p, seed, batch_size, alignments)
-    elif n != 1 or alignments or format not in (None, "text"):
-        answers = loaded.stream_nbest(chunks, n, beam=beam, batch_size=batch_size, attention=alignments)
-    else:
-        for texts in loaded.stream(chunks, beam=beam, batch_size=batch_size):
-            _write(texts)
-        return
-    show = {"jsonl": _json_line, "moses": _moses_lines}.get(format or "", _text_line)
-    done = 0
-    for chunk in answers:
-        _write(show(number, group) for number, group in enumerate(chunk, done))
-        done += len(chunk)
+    lines = read_lines(None if str(file) == "-" else file, encoding)
+    show = {"text": _text_line, "jsonl": _json_line, "moses": _moses_lines}[format]
+    notices, done = Notices(), 0
+    for chunk in loaded.stream(_as_available(lines, loaded.chunk), options):
+        sys.stdout.write("".join(f"{show(number, answers)}\n" for number, answers in enumerate(chunk, done)))
+        sys.stdout.flush()
+        for answers in chunk:
+            done += 1
+            if answers[0].doubts:
+                notices.add(done, answers[0].doubts)
+    if format != "jsonl":
+        notices.report()
 
 
-def _write(lines: Iterable[str]) -> None:
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
-    sys.stdout.flush()
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else LINE_BREAKS.sub(" ", text)
 
 
 def _pharaoh(answer: Answer) -> list[str]:
@@ -97,14 +107,15 @@ def _pharaoh(answer: Answer) -> list[str]:
 
 
 def _text_line(number: int, answers: list[Answer]) -> str:
-    cells = (cell for answer in answers for cell in (answer.text.replace("\t", " "), *_pharaoh(answer)))
+    cells = (cell for answer in answers for cell in (_one_line(answer.text).replace("\t", " "), *_pharaoh(answer)))
     return "\t".join(cells) if any(answer.text for answer in answers) else ""
 
 
 def _json_line(number: int, answers: list[Answer]) -> str:
     def entry(answer: Answer) -> dict[str, object]:
         figures = {name: round(getattr(answer, name), 5) for name in ("log_probability", "confidence")}
-        return {"text": answer.text, **figures, **dict(zip(["alignment"], _pharaoh(answer), strict=False))}
+        fields = {"text": answer.text, **figures, "origin": answer.origin, "doubts": answer.doubts}
+        return fields if answer.alignment is None else fields | {"alignment": _pharaoh(answer)[0]}
 
     return json.dumps({"id": number, "answers": list(map(entry, answers))}, ensure_ascii=False)
 
@@ -112,7 +123,7 @@ def _json_line(number: int, answers: list[Answer]) -> str:
 def _moses_lines(number: int, answers: list[Answer]) -> str:
     def line(answer: Answer) -> str:
         scores = f"LogProb= {answer.log_probability:.5f} Confidence= {answer.confidence:.5f}"
-        text = answer.text.replace("|||", "&#124;" * 3)  # as Moses escapes its separator
+        text = _one_line(answer.text).replace("|||", "&#124;" * 3)  # as Moses escapes its separator
         return " ||| ".join([str(number), text, scores, f"{answer.log_probability:.5f}", *_pharaoh(answer)])
 
     return "\n".join(map(line, answers))

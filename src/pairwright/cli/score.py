@@ -36,6 +36,6 @@ def score(
     pairs
         Print each pair after its score, with tabs between.
     """
-    for row, total, tokens in pairwright.load(model, **asdict(loading)).stream_scores(data, target, **asdict(reading)):
+    for row, total, tokens in pairwright.load(model, **asdict(loading)).score_rows(data, target, **asdict(reading)):
         cells = [" ".join(cell.split()) for cell in (row.source, row.target, *filter(None, [row.tags])) if pairs]
         print(f"{total / tokens if per_token else total:.4f}", *cells, sep="\t")

@@ -15,8 +15,7 @@ from pairwright.files.writing import naming_write_errors, write_atomically
 from pairwright.storage.folder import StoredModel, is_part, naming_damage
 from pairwright.storage.graphs.file import is_onnx, write_graph
 from pairwright.storage.graphs.running import PortableBuilder
-from pairwright.text.marks import markable
-from pairwright.text.vocabulary import SLACK_TOKENS
+from pairwright.text.task import SLACK_TOKENS
 
 
 def export(model: StoredModel, path: Path, overwrite: bool) -> None:
@@ -39,7 +38,7 @@ def exported_graph(model: StoredModel) -> bytes:
     builder = PortableBuilder()
     source = builder.input("source", np.int64, ("batch", "source_length"))
     lengths = (source > PAD).sum(1)
-    limits = (lengths.to(np.float64) * model.vocabulary.length_ratio).to(np.int64) + SLACK_TOKENS
+    limits = (lengths.to(np.float64) * model.transform.task.length_ratio).to(np.int64) + SLACK_TOKENS
     no_ceilings = lengths.float() + np.inf
     settings = Settings._make(map(builder.constant, Settings.choose(DEFAULT_BEAM, 1, model.length_penalty)))
     with naming_damage("The model"):
@@ -80,11 +79,8 @@ def _token_rules(model: StoredModel) -> dict[str, object]:
     }
     return sides | {
         "ids": {"pad": PAD, "unknown": UNKNOWN, "start": START, "end": END},
-        "features": {tag: vocabulary.feature_ids[tag] for tag in vocabulary.features},
-        "start_mark": vocabulary.start_mark,
+        "features": {tag: index for index, tag in enumerate(vocabulary.tags.names, vocabulary.source.size)},
+        "start_mark": vocabulary.start_token,
         "reverse_source": vocabulary.reverse_source,
-        "copies": vocabulary.copies,
-        "marks": vocabulary.marks,
-        "markable": markable().pattern if vocabulary.marks else None,
-        "known_words": vocabulary.known_words,
+        "copies": UNKNOWN in vocabulary.placeholder_ids,
     }

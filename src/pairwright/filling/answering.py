@@ -84,7 +84,7 @@ def ask(model: Model, gaps: Sequence[Gap], n: int = 1) -> list[list[Answer]]:
     """Up to `n` answers for each gap. One that cannot be answered stops nothing: its answer is empty, with a doubt."""
     inputs = [(gap.source, gap.tags) for gap in gaps]
     distinct = list(dict.fromkeys(inputs))
-    answers = dict(zip(distinct, model.nbest(distinct, n, attention=False), strict=True))
+    answers = dict(zip(distinct, model.nbest(distinct, n, attention=False, strict=False), strict=True))
     return [answers[item] for item in inputs]
 
 

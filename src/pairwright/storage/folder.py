@@ -9,24 +9,27 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from pairwright.config import Architecture, check_number
+from pairwright.config import Architecture, TaskKind, check_number
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import UNFINISHED, check_writable, naming_write_errors, write_atomically
+from pairwright.storage.migration import migrate_model
 from pairwright.storage.old_graphs import OLD_SHORTLIST, upgrade_graphs
+from pairwright.text.transform import Transform
 from pairwright.text.vocabulary import Vocabulary
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS, ENCODER, STEP, STEP_INT8 = "weights.safetensors", "encoder.onnx", "step.onnx", "step-int8.onnx"
+MEMORY = "memory.bin"
 ENCODER_INT8, SHORT_STEP, SHORTLIST = "encoder-int8.onnx", "step-short.onnx", "shortlist.onnx"
 _GRAPHS = (ENCODER, STEP, ENCODER_INT8, STEP_INT8, SHORT_STEP, SHORTLIST)
-_PARTS = (WEIGHTS, *_GRAPHS, OLD_SHORTLIST, "source.spm", "target.spm")
+_PARTS = (WEIGHTS, MEMORY, *_GRAPHS, OLD_SHORTLIST, "source.spm", "target.spm")
 _PART_NAME = re.compile("|".join(part.replace(".", r"\.[0-9a-f]{8}\.") for part in _PARTS))
 _LOCK = ".pairwright.lock"
 
@@ -34,14 +37,19 @@ _LOCK = ".pairwright.lock"
 @dataclass(frozen=True)
 class StoredModel:
     architecture: Architecture
-    vocabulary: Vocabulary
+    transform: Transform
     files: dict[str, bytes]
-    """The weights and the ONNX graphs."""
+    """The weights, the ONNX graphs and the memory."""
     parameters: int = 0
     length_penalty: float = 1.0
     about: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Figures on the data, the training and the development score."""
     history: list[dict[str, Any]] = field(default_factory=list)
+    calibration: tuple[float, ...] = ()
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.transform.vocabulary
 
 
 def read_model(folder: Path) -> StoredModel:
@@ -59,7 +67,7 @@ def read_model(folder: Path) -> StoredModel:
     with naming_damage(f"The model in {folder}", passing=()):
         if description.pop("checksum") != _checksum(_canonical(description)):
             raise ValueError(f"{DESCRIPTION} has been changed")
-        files = {}
+        description, files = migrate_model(description), {}
         for part, checksum in description["files"].items():
             if part not in _PARTS or not re.fullmatch("[0-9a-f]{8}", checksum):
                 raise ValueError(f"{DESCRIPTION} lists an unknown file, {part!r}")
@@ -68,7 +76,8 @@ def read_model(folder: Path) -> StoredModel:
                 raise ValueError(f"{_file_name(part, checksum)} does not match its checksum")
         model = StoredModel(
             architecture=Architecture(**description["architecture"]),
-            vocabulary=Vocabulary.from_stored(description["vocabulary"], files),
+            transform=Transform.from_stored(description["transform"], files),
+            calibration=tuple(description["calibration"]),
             files=upgrade_graphs({part: content for part, content in files.items() if not part.endswith(".spm")}),
             **{name: description[name] for name in ("parameters", "length_penalty", "about", "history")},
         )
@@ -78,7 +87,7 @@ def read_model(folder: Path) -> StoredModel:
 
 def write_model(model: StoredModel, folder: Path, extras: Mapping[str, bytes]) -> None:
     """Write into a folder that the caller has claimed. `extras`, such as the model card, are not needed to predict."""
-    vocabulary, files = model.vocabulary.to_stored()
+    transform, files = model.transform.to_stored()
     files |= model.files
     checksums = {part: _checksum(content) for part, content in files.items()}
     description = {
@@ -89,7 +98,8 @@ def write_model(model: StoredModel, folder: Path, extras: Mapping[str, bytes]) -
         "about": model.about,
         "files": checksums,
         "history": model.history,
-        "vocabulary": vocabulary,
+        "calibration": model.calibration,
+        "transform": transform,
     }
     description["checksum"] = _checksum(_canonical(description))
     names = {_file_name(part, checksum): part for part, checksum in checksums.items()}
@@ -150,8 +160,10 @@ def claim(folder: Path, *, replace: bool) -> Iterator[None]:
         check_writable(folder)
         yield
     finally:
+        # Unlinked while it is held, or another run could lock a file that a third no longer sees.
+        with suppress(OSError):  # Windows refuses, and filelock then unlinks it itself
+            (folder / _LOCK).unlink()
         lock.release()
-        (folder / _LOCK).unlink(missing_ok=True)
         if created and not any(folder.iterdir()):
             folder.rmdir()
 
@@ -199,12 +211,13 @@ def _check_consistent(model: StoredModel) -> None:
     if vocabulary.shared and vocabulary.source.pieces != vocabulary.target.pieces:
         raise ValueError("the two sides of its shared vocabulary differ")
     check_number("length penalty", model.length_penalty, 0, 10, whole=False)
-    check_number("length ratio", vocabulary.length_ratio, 0, 10_000, whole=False)
-    check_number("longest source", vocabulary.longest_source, 1, 10_000)
-    vocabulary.encode_features(";")
-    vocabulary.encode_source("a")
+    check_number("length ratio", model.transform.task.length_ratio, 0, 10_000, whole=False)
+    check_number("longest source", model.transform.task.longest_source, 1, 10_000)
+    if len(model.calibration) not in (0, 2) or model.transform.task.kind not in get_args(TaskKind):
+        raise ValueError("its task or its calibration is unknown")
+    vocabulary.encode_tags(";")
     for tokenizer in (vocabulary.source, vocabulary.target):
-        tokenizer.join(tokenizer.spell(range(tokenizer.size)))
+        "".join(tokenizer.pieces)
         tokenizer.encode("a")
 
 

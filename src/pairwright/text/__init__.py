@@ -1,1 +1,1 @@
-"""Text to token ids and back."""
+"""The task, and the one way from text to tokens and back. Start at `transform.py`."""

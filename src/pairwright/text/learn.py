@@ -1,22 +1,31 @@
-"""Choosing and learning the tokens of each side from a sample of the pairs."""
+"""Learning the transform from a sample of the pairs: the task, each side's tokens, and what to protect."""
 
 import io
-import unicodedata
+import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from statistics import fmean
+from statistics import fmean, median
+from typing import Literal
 
-from pairwright.config import RESERVED, TokenKind, TrainOptions, parse_seconds
-from pairwright.text.marks import learn_marks
-from pairwright.text.segments import split_sentences
+from pairwright.config import RESERVED, TaskKind, TokenKind, TrainOptions
+from pairwright.errors import PairwrightError
+from pairwright.text.characters import is_unspaced, nearest_form, normalize
+from pairwright.text.patterns import are_records, learn_patterns
+from pairwright.text.protection import Protection
+from pairwright.text.spans import NUMBERS, learn_rewritten
+from pairwright.text.spelling import learn_spelling
+from pairwright.text.task import GLANCE, Task, always_have_letters, shape_of, targets_copy
 from pairwright.text.tokenizer import Tokenizer, capitalise
-from pairwright.text.vocabulary import Vocabulary
+from pairwright.text.transform import Transform
+from pairwright.text.vocabulary import NUMBER_PLACEHOLDERS, UNSEEN, WORD_PLACEHOLDERS, Vocabulary
 
-_GLANCE = 2000  # texts enough to tell words from sentences
 _LONGEST_LEARNT_WORD = 200
-_LONG_RUN_SECONDS, _LONG_RUN_CHARACTERS = 600, 1_000_000
+_LONGEST_SPELT_SOURCE = 60  # characters; longer sources are read by the subword
+_MOST_WORDS = 50_000
+_SEPARATORS = " _-/,;.'"
+_RARE_SIGN = 10
 
 
 @dataclass(frozen=True)
@@ -27,93 +36,181 @@ class Side:
     alphabet: set[str]
     """Every character of that side, in the sample or not."""
     everything: Callable[[], Iterable[str]]
-    """All the texts, read only for word and symbol tokens."""
+    """All the texts, read only for tokens that are whole words, symbols or labels."""
 
 
-def learn_vocabulary(source: Side, target: Side, options: TrainOptions) -> Vocabulary:
-    classic = options.preset == "classic"
-    shapes = _shape(source.sample), _shape(target.sample)
-    automatic: TokenKind = "char" if "symbols" in shapes or "sentences" not in shapes else "subword"
-    if classic and automatic == "subword":
-        automatic = "word"
-    kinds: list[TokenKind] = [
-        choice if choice != "auto" else "symbol" if shape == "symbols" else automatic
-        for choice, shape in zip((options.source_tokens, options.target_tokens), shapes, strict=True)
-    ]
-    if classic and options.source_tokens == options.target_tokens == "auto":
-        sides = zip(kinds, (source, target), strict=True)
-        kinds = ["char" if kind == "word" and _unspaced(side.sample) else kind for kind, side in sides]
-    # Targets are normalised only where that can be undone.
-    composed = all(unicodedata.is_normalized("NFC", text) for text in target.sample)
-    rules = [
-        Tokenizer(kind, form="NFD" if kind == "char" else "NFC", case="lower" if classic and kind == "word" else None)
+def choose_token_kinds(kind: TaskKind, source: Side, target: Side, options: TrainOptions) -> list[TokenKind]:
+    shapes = shape_of(source.sample), shape_of(target.sample)
+    long_sources = shapes[0] == "sentence" and (
+        kind == "labels" or median(map(len, source.sample[:GLANCE])) > _LONGEST_SPELT_SOURCE
+    )
+    usual: TokenKind = "char"
+    if (kind == "sentences" or long_sources) and (kind == "labels" or "symbols" not in shapes):
+        usual = "word" if options.preset else "subword"
+
+    def choose(side: Side, shape: str) -> TokenKind:
+        if shape == "symbols":
+            return "symbol"
+        return "char" if usual == "word" and is_unspaced(side.sample[:GLANCE]) else usual
+
+    automatic = [choose(source, shapes[0]), "label" if kind == "labels" else choose(target, shapes[1])]
+    given = options.source_tokens, options.target_tokens
+    return [chosen if choice == "auto" else choice for choice, chosen in zip(given, automatic, strict=True)]
+
+
+def learn_transform(
+    kind: TaskKind, source: Side, target: Side, options: TrainOptions, count_subwords: Callable[[Side], int]
+) -> Transform:
+    """`count_subwords` says how many to learn for a side, unless the options do."""
+    vocabulary = _learn_vocabulary(kind, source, target, options, count_subwords)
+    kinds = {vocabulary.source.kind, vocabulary.target.kind}
+    copies = kind == "words" and vocabulary.shared and kinds == {"char"} and targets_copy(source.sample, target.sample)
+    if copies:
+        vocabulary = replace(vocabulary, word_placeholders=UNSEEN)
+    elif kind == "sentences" and not options.preset and kinds <= {"subword", "char"}:
+        placeholders = set(WORD_PLACEHOLDERS + NUMBER_PLACEHOLDERS)
+        vocabulary = replace(
+            vocabulary,
+            source=_with_alphabet(vocabulary.source, placeholders),
+            target=_with_alphabet(vocabulary.target, placeholders),
+            word_placeholders=WORD_PLACEHOLDERS,
+            number_placeholders=NUMBER_PLACEHOLDERS,
+        )
+    return _with_rules(
+        Task(kind=kind, copies=copies, records=copies and are_records(source.sample)), vocabulary, source, target, None
+    )
+
+
+def grow_transform(old: Transform, source: Side, target: Side) -> Transform:
+    """Add what the pairs of a fine-tuning need. Every old piece keeps its id."""
+    first, second = old.vocabulary.source, old.vocabulary.target
+    has_cased_letters = any(char.lower() != char.upper() for char in source.alphabet)
+    new_case = has_cased_letters and _only_case(source.alphabet) != first.case
+    if new_case and first.kind != "word" and first.case != second.case:
+        first = replace(first, case=None)
+    first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
+    if old.vocabulary.shared:
+        second = _extended(replace(second, pieces=first.pieces), target)
+        first = replace(first, pieces=second.pieces)
+    else:
+        second = _extended(second, target)
+    return _with_rules(old.task, replace(old.vocabulary, source=first, target=second), source, target, old)
+
+
+def _with_rules(task: Task, vocabulary: Vocabulary, source: Side, target: Side, old: Transform | None) -> Transform:
+    alphabet = {
+        part for char in source.alphabet for part in replace(vocabulary.source, capitalised=False).normalise(char)
+    }
+    if task.kind == "sentences":
+        alphabet = (alphabet | source.alphabet) - _rare_variants(source)
+    if task.records:
+        alphabet = {piece for piece in vocabulary.source.pieces if piece.isalnum() or piece in "'-"} | alphabet
+    if old:
+        alphabet |= set(old.protection.alphabet)
+    protection = Protection("".join(sorted(alphabet)))
+    if task.kind == "sentences":
+        protection = _protecting_spans(protection, vocabulary, source, target, old.protection if old else None)
+        transform = Transform(replace(task, splits_sentences=True), vocabulary, protection)
+        several = (len(transform.splitters[-1](text)) > 1 for text in source.sample[:GLANCE])
+        return replace(transform, task=replace(task, splits_sentences=fmean(several) <= 0.2))
+
+    spelt = task.kind == "words" and vocabulary.source.kind == "char"
+    dropped = {char for char in _SEPARATORS if char in source.alphabet and char not in target.alphabet}
+    task = replace(
+        task,
+        needs_letters=always_have_letters(source.sample) and (old is None or old.task.needs_letters),
+        splits_at="".join(char for char in " -" if spelt and not task.records and char not in alphabet),
+        drops="".join(sorted(dropped & set(old.task.drops) if old else dropped)),
+    )
+    transform = Transform(task, vocabulary, protection)
+    if spelt and old is None and vocabulary.target.kind == "char" and are_records(source.sample):
+        return replace(transform, patterns=learn_patterns(source.sample, target.sample))
+    return transform
+
+
+def _protecting_spans(
+    protection: Protection, vocabulary: Vocabulary, source: Side, target: Side, old: Protection | None
+) -> Protection:
+    both = zip(source.sample, target.sample, strict=True)
+    pairs = list(dict.fromkeys((normalize("NFC", first), normalize("NFC", second)) for first, second in both))
+    spelling = learn_spelling(pairs, old.spelling if old else None)
+    rewritten = learn_rewritten(pairs, spelling.known, old.rewritten if old else ())
+    if not vocabulary.word_placeholders:  # the network does better with these than placing them afterwards would
+        spelling, rewritten = replace(spelling, names=()), tuple(dict.fromkeys(rewritten + NUMBERS))
+    if vocabulary.source.case:  # the tokeniser folds the case already
+        spelling = replace(
+            spelling, unusual=("upper",) if "upper" in spelling.unusual else (), starts_with_capital=False
+        )
+    return replace(protection, rewritten=rewritten, spelling=spelling)
+
+
+def _rare_variants(source: Side) -> set[str]:
+    """Signs that the network would hardly learn, such as a few curly apostrophes among straight ones."""
+    counts = Counter(chain.from_iterable(text for text in source.sample if not text.isascii()))
+    signs = {char for char in source.alphabet if not char.isalnum() and not char.isascii()}
+    rare = {char for char in signs if counts[char] < min(_RARE_SIGN, len(source.sample) / 100)}
+    return {char for char in rare if nearest_form(char, source.alphabet - rare, letters=False) is not None}
+
+
+def _learn_vocabulary(
+    kind: TaskKind, source: Side, target: Side, options: TrainOptions, count_subwords: Callable[[Side], int]
+) -> Vocabulary:
+    kinds = choose_token_kinds(kind, source, target, options)
+    if options.vocab and not {"subword", "word"} & set(kinds):
+        raise PairwrightError(
+            f"--vocab limits subwords or words, and these pairs are cut into {kinds[0]} and {kinds[1]} tokens. "
+            "Leave it out, or add --source-tokens subword."
+        )
+    if options.shared_vocabulary and kinds[0] != kinds[1]:
+        raise PairwrightError(
+            f"--shared-vocabulary needs the same tokens on both sides, and these pairs have {kinds[0]} and {kinds[1]}. "
+            "Leave it out, or choose one kind with --source-tokens and --target-tokens."
+        )
+    first, second = (
+        Tokenizer(
+            kind, form="NFD" if kind == "char" else "NFC", case="lower" if options.preset and kind == "word" else None
+        )
         for kind in kinds
-    ]
-    if not composed:
-        rules[1] = replace(rules[1], form=None)
+    )
+    if any(normalize("NFC", text) != text for text in target.sample):  # targets must come back as they were
+        second = replace(second, form=None)
+
+    def learn(rules: Tokenizer, side: Side) -> Tokenizer:
+        if rules.kind == "subword":
+            rules = _learn_subwords(rules, side, options.vocab or count_subwords(side))
+        return _extended(rules, side, options.vocab or _MOST_WORDS)
 
     shared = options.shared_vocabulary
     if shared is None:
-        shared = not classic and kinds[0] == kinds[1] != "word" and _alphabets_overlap(source.sample, target.sample)
-    shared = shared and kinds[0] == kinds[1]
+        shared = not options.preset and kinds[0] == kinds[1] != "word" and _alphabets_overlap(source, target)
     if shared:
-        both = Side(
-            [*source.sample, *target.sample],
-            source.alphabet | target.alphabet,
-            lambda: chain(source.everything(), target.everything()),
-        )
-        learnt = _learn(rules[0], both, _size(both, kinds[0], options))
-        tokenizers = [learnt, with_alphabet(replace(learnt, form=rules[1].form), target.alphabet)]
-        tokenizers[0] = replace(learnt, pieces=tokenizers[1].pieces)
+        alphabet = source.alphabet | target.alphabet
+        if kinds[0] == "char" and are_records(source.sample):  # made-up pairs teach these too
+            alphabet |= set("".join(alphabet).swapcase()) | set(string.digits + string.ascii_letters + "'-")
+        both = Side([*source.sample, *target.sample], alphabet, lambda: chain(source.everything(), target.everything()))
+        first = learn(first, both)
+        second = _with_alphabet(replace(first, form=second.form), target.alphabet)
+        first = replace(first, pieces=second.pieces)
     else:
-        tokenizers = [
-            _learn(rule, side, _size(side, rule.kind, options))
-            for rule, side in zip(rules, (source, target), strict=True)
-        ]
-    if not (shared and kinds[0] == "char") and not tokenizers[0].case:
-        folded = fold_case(tokenizers[0], source.alphabet)
-        names = kinds[0] == "char" and not folded.case and _are_capitalised(source.sample)
-        tokenizers[0] = replace(folded, capitalised=names)
-    tokenizers[0] = replace(tokenizers[0], plain_spaces=kinds[0] in ("subword", "word"))
-    glance = source.sample[:_GLANCE]
-    # Sentences in a script without spaces are as short as words.
-    sentences = shapes[1] == "sentences" or (
-        shapes == ("sentences", "words") and _unspaced(target.sample) and fmean(map(len, target.sample[:_GLANCE])) > 5
-    )
-    marking = sentences and not classic and kinds == ["subword", "subword"]
-    marks, known = learn_marks(source.sample, target.sample) if marking else ("", set())
-    tokenizers = [with_alphabet(tokenizer, set(marks)) for tokenizer in tokenizers]
+        first, second = learn(first, source), learn(second, target)
+
+    # A model that has seen one letter case reads the other as that one, unless it copies characters.
+    if not (shared and first.kind == "char") and not first.case:
+        case = _only_case(source.alphabet)
+        first = replace(
+            first, case=case, capitalised=first.kind == "char" and not case and _are_capitalised(source.sample)
+        )
+    first = replace(first, plain_spaces=first.kind in ("subword", "word"))
     return Vocabulary(
-        source=tokenizers[0],
-        target=tokenizers[1],
-        shared=shared,
-        marks=marks,
-        known_words=tuple(sorted(known)),
-        start_mark=classic,
-        reverse_source=options.reverse_source,
-        sentences=sentences,
-        whole_inputs=sentences and fmean(len(split_sentences(text, None)) > 1 for text in glance) > 0.2,
+        first, second, shared=shared, start_token=bool(options.preset), reverse_source=options.reverse_source
     )
 
 
-def grow(old: Vocabulary, source: Side, target: Side) -> Vocabulary:
-    """Add what new pairs need. Every old piece keeps its id."""
-    first, second = old.source, old.target
-    if first.case and first.kind != "word" and fold_case(first, source.alphabet).case != first.case:
-        has_letters = any(char.lower() != char.upper() for char in source.alphabet)
-        first = replace(first, case=None) if has_letters and first.case != second.case else first
-    first = _extended(replace(first, capitalised=first.capitalised and _are_capitalised(source.sample)), source)
-    second = _extended(replace(second, pieces=first.pieces) if old.shared else second, target)
-    first = replace(first, pieces=second.pieces) if old.shared else first
-    found, known = learn_marks(source.sample, target.sample, old.marks) if old.marks else ("", set())
-    marks = "".join(mark for mark in old.marks if mark in found)
-    return replace(old, source=first, target=second, marks=marks, known_words=tuple(sorted({*known, *old.known_words})))
-
-
-def fold_case(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:
-    """A model that has seen one letter case reads the other as that one."""
+def _only_case(alphabet: set[str]) -> Literal["lower", "upper"] | None:
     letters = "".join(alphabet)
-    return replace(tokenizer, case="lower" if letters.islower() else "upper" if letters.isupper() else None)
+    if letters.islower():
+        return "lower"
+    return "upper" if letters.isupper() else None
 
 
 def _are_capitalised(sample: Sequence[str]) -> bool:
@@ -121,63 +218,30 @@ def _are_capitalised(sample: Sequence[str]) -> bool:
     return any(map(str.istitle, sample)) and fmean(capitalise(text) != text for text in sample) <= 0.001
 
 
-def with_alphabet(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:
-    if tokenizer.kind in ("word", "symbol"):
+def _alphabets_overlap(source: Side, target: Side) -> bool:
+    texts = [normalize("NFD", "".join(side.sample[:GLANCE])).replace(" ", "") for side in (source, target)]
+    if are_records(source.sample):
+        texts = [text.lower() for text in texts]
+    return (Counter(texts[0]) & Counter(texts[1])).total() > 0.5 * min(map(len, texts))
+
+
+def _with_alphabet(tokenizer: Tokenizer, alphabet: set[str]) -> Tokenizer:
+    if tokenizer.kind not in ("char", "subword"):
         return tokenizer
-    needed = {part for char in alphabet for part in tokenizer.normalise(char)}
-    needed |= {" "} if tokenizer.kind == "subword" else set()
-    return replace(tokenizer, pieces=(*tokenizer.pieces, *sorted(needed - set(tokenizer.pieces))))
+    needed = {part for char in alphabet for part in replace(tokenizer, capitalised=False).normalise(char)}
+    if tokenizer.kind == "subword":
+        needed.add(" ")
+    return replace(tokenizer, pieces=(*tokenizer.pieces, *sorted(needed - set(tokenizer.pieces) - {UNSEEN})))
 
 
-def _shape(sample: Sequence[str]) -> str:
-    texts = sample[:_GLANCE]
-    words = [word for text in texts for word in text.split()]
-    words_each = len(words) / len(texts)
-    letters_each = fmean(sum(char.isalnum() and unicodedata.category(char) != "Lm" for char in word) for word in words)
-    kinds = len(set(words))  # Chinese with spaces between its words has short words too, but thousands of them
-    if words_each >= 2 and kinds <= 500 and letters_each < (2.7 if kinds <= len(words) / 3 else 1.4):
-        return "symbols"
-    finished = fmean(text[-1] in ".!?。！？।؟" for text in texts)
-    long = words_each >= 3.5 or fmean(map(len, texts)) >= 40
-    return "sentences" if long or (finished > 0.5 and (words_each >= 2 or _unspaced(texts))) else "words"
-
-
-def _unspaced(sample: Sequence[str]) -> bool:
-    """Whether this is a script such as Chinese or Thai, that puts no spaces between words."""
-    text = "".join(sample[:_GLANCE])
-    wide = sum(unicodedata.east_asian_width(char) == "W" or "\u0e00" <= char <= "\u17ff" for char in text)
-    return wide > len(text) / 2 and text.count(" ") < len(text) / 10
-
-
-def _alphabets_overlap(sources: Sequence[str], targets: Sequence[str]) -> bool:
-    texts = [unicodedata.normalize("NFD", "".join(side[:_GLANCE])).replace(" ", "") for side in (sources, targets)]
-    counts = [Counter(text) for text in texts]
-    return (counts[0] & counts[1]).total() > 0.5 * min(map(len, texts))
-
-
-def _size(side: Side, kind: TokenKind, options: TrainOptions) -> int:
-    """Subwords grow with the text and the time, so that each is seen often enough to be learnt."""
-    if options.vocab or kind != "subword":
-        return options.vocab or 50_000
-    characters, seconds = sum(map(len, side.sample)), parse_seconds(options.time) if options.time else 0
-    long_run = seconds >= _LONG_RUN_SECONDS and characters >= _LONG_RUN_CHARACTERS
-    return len(side.alphabet) + min(8000, int((4 if long_run else 2.2) * characters**0.5))
-
-
-def _learn(rules: Tokenizer, side: Side, size: int) -> Tokenizer:
-    if rules.kind == "subword":
-        rules = _learn_subwords(rules, side, size)
-    return _extended(rules, side, size)
-
-
-def _extended(tokenizer: Tokenizer, side: Side, size: int = 500_000) -> Tokenizer:
+def _extended(tokenizer: Tokenizer, side: Side, most_words: int = 500_000) -> Tokenizer:
     if tokenizer.kind in ("char", "subword"):
-        return with_alphabet(tokenizer, side.alphabet)
+        return _with_alphabet(tokenizer, side.alphabet)
     counts = Counter(piece for text in side.everything() for piece in tokenizer.split(text))
-    seen_enough = 2 if tokenizer.kind == "word" else 1
-    new = [piece for piece, count in counts.most_common() if count >= seen_enough and piece not in tokenizer.ids]
-    room = max(0, size - tokenizer.size) if tokenizer.kind == "word" else None
-    return replace(tokenizer, pieces=(*tokenizer.pieces, *new[:room]))
+    new = [piece for piece, _ in counts.most_common() if piece not in tokenizer.ids]
+    if tokenizer.kind == "word":
+        new = [piece for piece in new if counts[piece] > 1][: max(0, most_words - tokenizer.size)]
+    return replace(tokenizer, pieces=(*tokenizer.pieces, *new))
 
 
 def _learn_subwords(rules: Tokenizer, side: Side, size: int) -> Tokenizer:
@@ -186,7 +250,7 @@ def _learn_subwords(rules: Tokenizer, side: Side, size: int) -> Tokenizer:
 
     counts = Counter(rules.normalise(" ".join(side.sample)).split())
     words = {word: count for word, count in counts.items() if len(word) <= _LONGEST_LEARNT_WORD and word.isprintable()}
-    words = {word: count for word, count in words.items() if not {"▁", "▅", "<"} & set(word)}  # marks of its own
+    words = {word: count for word, count in words.items() if not {"▁", "▅", "<"} & set(word)}  # it reserves these
     size -= len(RESERVED)
     if not words or size <= len(side.alphabet) + 2:
         return rules

@@ -1,54 +1,109 @@
-"""Cutting an input that is longer than a model's training sources into parts that it can answer."""
+"""Cutting an input into the parts that a model can answer: sentences, words, or stretches of a usual length."""
 
 import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from pairwright.config import UNKNOWN
-from pairwright.text.vocabulary import Source, Vocabulary
+from pairwright.text.characters import compiled
+from pairwright.text.spans import KINDS, find_spans
 
-_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟]\W{0,3}\s\W{0,3}\S|[.!?]\s\s|[。！？\n].")
+_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟۔።፧։။។;\u037e][^\w<]{0,3}[\s<]|[。！？\n].")
+# Ends that sentencex does not know, or knows only if it is told the language: Greek's question mark, and Khmer's stop.
+_OTHER_ENDS = "(?<=[ά-ώΆ-Ω]);|\u037e|។"
 # For some languages sentencex wants a capital next. Abbreviations are seldom as long as this, or stand apart.
 _LOWER_CASE_SENTENCE_START = re.compile(r"(?:(?<=[^\W\d]{5}\.)|(?<= [.!?]))\s+(?=[a-zà-ÿ])")
+_SPACES = re.compile(r"\s+")
+_SEPARATORS = {" ": _SPACES, "-": re.compile(r"(?<=[^\s-])[-‐‑](?=[^\s-])")}
 
 
-def split_sentences(text: str, language: str | None) -> list[str]:
+class Segment(NamedTuple):
+    separator: str
+    """What stood between it and the one before."""
+    text: str
+
+
+def split_at(separator: str, text: str) -> list[Segment]:
+    """At white space or at hyphens."""
+    return _cut_at(text, (match.span() for match in _SEPARATORS[separator].finditer(text)))
+
+
+def split_lines(text: str) -> list[Segment]:
+    """At line breaks, except those that only wrap a sentence."""
+    if "\n" not in text:
+        return [Segment("", text)]
+    masked = _masked(text)
+
+    def ends_a_line(space: re.Match[str]) -> bool:
+        before, after = masked[space.start() - 1], masked[space.end()]
+        wraps = space[0].count("\n") == 1 and (before.isalnum() or before == ",") and after.islower()
+        return "\n" in space[0] and not wraps
+
+    return _cut_at(text, (space.span() for space in _spaces(text, masked) if ends_a_line(space)))
+
+
+def split_sentences(language: str | None, text: str) -> list[Segment]:
     if not _MAY_HOLD_SENTENCE_END.search(text):
-        return [text]
+        return [Segment("", text)]
     import sentencex
 
-    sentences = sentencex.segment((language or "en").partition("-")[0], text)
-    return [
-        part.strip() for sentence in sentences for part in _LOWER_CASE_SENTENCE_START.split(sentence) if part.strip()
-    ]
+    masked = _masked(text)
+    readable = compiled(_OTHER_ENDS).sub("?", masked).replace("\0", " ").replace("\n", " ")
+    ends, end = [], 0
+    for found in sentencex.segment((language or "en").partition("-")[0], readable):
+        for sentence in filter(None, map(str.strip, _LOWER_CASE_SENTENCE_START.split(found))):
+            if (start := readable.find(sentence, end)) >= 0:
+                ends.append((end, start))
+                end = start + len(sentence)
+    # Tags and emoji between two sentences stay with the one that they touch.
+    gaps = ((_SPACES.search(masked, end, start), end) for end, start in ends[1:])
+    return _cut_at(text, (space.span() if space else (end, end) for space, end in gaps))
 
 
-def segment(text: str, vocabulary: Vocabulary) -> list[Source]:
-    """Sentences for a model of sentences, words for a model of single words; none for a blank line."""
-    tokenizer = vocabulary.source
-    if not text:
-        return []
-    if vocabulary.whole_inputs:
-        parts = [text]
-    elif vocabulary.sentences:
-        parts = split_sentences(text, vocabulary.languages[0])
-    else:
-        parts = text.split() if tokenizer.kind == "char" and " " not in tokenizer.ids else [text]
-    return [chunk for part in parts for chunk in _chunks(vocabulary.encode_source(part), vocabulary)]
+def cut_evenly(text: str, count: int, *, keep_spans: bool) -> list[Segment]:
+    """Into about `count` parts, at a space or another separator where one is near."""
+    masked = _masked(text, "\0") if keep_spans else text
+    size, cuts, start = -(-len(text) // count), [], 0
+    while len(text) - start > size * 5 // 4:
+        near = range(start + size, start + size // 2, -1)
+        at = next((index for index in near if masked[index].isspace()), None)
+        at = at or next((index for index in near if masked[index] in "_-/,;.、，"), None)
+        if at and at + 1 < len(text):
+            cuts.append((at, at + 1) if masked[at].isspace() or not keep_spans else (at + 1, at + 1))
+        elif free := compiled("[^\0\u0300-\u036f]").search(masked, start + size, start + 2 * size):
+            cuts.append((free.start(), free.start()))
+        elif masked[start + size] != "\0":
+            cuts.append((start + size, start + size))
+        else:  # all within one span
+            start += size
+            continue
+        start = cuts[-1][1]
+    return _cut_at(text, cuts)
 
 
-def _chunks(source: Source, vocabulary: Vocabulary) -> list[Source]:
-    """Parts of about equal length, cut before a space where there is one near."""
-    ids, limit = source.ids, vocabulary.longest_source
-    if len(ids) <= limit:
-        return [source]
-    spellings, unknown = vocabulary.source.spellings, iter(source.unknown)
-    size = -(-len(ids) // -(-len(ids) // max(1, limit // 2)))
-    chunks, start = [], 0
-    while start < len(ids):
-        end = len(ids) if len(ids) - start <= size * 5 // 4 else start + size
-        if end < len(ids):
-            end = next((i for i in range(end, start + size // 2, -1) if spellings[ids[i]].startswith(" ")), end)
-        stand_ins = [next(unknown) for token in ids[start:end] if token == UNKNOWN]
-        mid_word = start > 0 and vocabulary.source.kind != "symbol" and not spellings[ids[start]].startswith(" ")
-        chunks.append(Source(ids[start:end], stand_ins, source.marked, mid_word))
-        start = end
-    return chunks
+def _masked(text: str, word: str = "X") -> str:
+    """Of the same length, with the characters of each span hidden: no sentence ends inside an address or a tag."""
+    masked = list(text)
+    for match in find_spans(text):
+        name = str(match.lastgroup)
+        if KINDS[name].exact and not match[0].isspace():
+            masked[match.start() : match.end()] = ("\0" if KINDS[name].role in ("point", "markup") else word) * len(
+                match[0]
+            )
+    return "".join(masked)
+
+
+def _spaces(text: str, masked: str) -> Iterator[re.Match[str]]:
+    return (space for space in _SPACES.finditer(masked) if space.start() > 0 and space.end() < len(text))
+
+
+def _cut_at(text: str, separators: Iterable[tuple[int, int]]) -> list[Segment]:
+    segments, separator, done = [], "", 0
+    for start, end in [*separators, (len(text), len(text))]:
+        piece = text[done:start]
+        stripped = piece.strip()
+        if stripped:
+            margin = piece.index(stripped[0])
+            segments.append(Segment(separator + piece[:margin], stripped))
+            separator, piece = "", piece[margin + len(stripped) :]
+        separator, done = separator + piece + text[start:end], end
+    return segments

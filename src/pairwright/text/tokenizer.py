@@ -2,27 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from typing import Literal
 
 from pairwright.config import RESERVED, UNKNOWN, TokenKind
+from pairwright.text.characters import normalize
 
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 100
 _NAME_PART = re.compile(r"[^\s'’-]+")
 
 
-@lru_cache(maxsize=1)
-def _word_pattern() -> Callable[[str], list[str]]:
-    # \w leaves out combining marks, which would cut Hindi or Thai words apart.
-    marks = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
-    return re.compile(rf" ?(?:[\w{marks}]+|[^ ])| ").findall
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    # \w leaves out combining characters, which would cut Hindi or Thai words apart.
+    combining = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
+    return re.compile(rf" ?(?:[\w{combining}]+|[^ ])| ")
 
 
 def capitalise(text: str) -> str:
-    """Write a text that is all in one letter case as a name. `str.title` would start a word at each combining mark."""
+    """Write a text that is all in one letter case as a name. `str.title` would start a word at each accent."""
     return _NAME_PART.sub(lambda part: part[0].capitalize(), text) if text.islower() or text.isupper() else text
 
 
@@ -54,13 +55,21 @@ class Tokenizer:
     def spellings(self) -> tuple[str, ...]:
         return ("",) * len(RESERVED) + self.pieces
 
+    def __getstate__(self) -> dict[str, object]:
+        """For pickle: without the caches."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def normalise(self, text: str) -> str:
+        if self.capitalised:
+            text = capitalise(text)
         if self.case:
             text = text.lower() if self.case == "lower" else text.upper()
-        return unicodedata.normalize(self.form, text) if self.form else text
+        return normalize(self.form, text) if self.form else text
 
     def split(self, text: str) -> list[str]:
-        text = self.normalise(capitalise(text) if self.capitalised else text)
+        text = self.normalise(text)
+        if self.kind == "label":
+            return [text]
         if self.kind == "char":
             return list(text)
         if self.kind == "symbol":
@@ -69,7 +78,7 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """The id of each piece of `split`."""
-        if self.kind in ("char", "symbol"):
+        if self.kind in ("char", "symbol", "label"):
             return self._look_up(self.split(text))
         ids: list[int] = []
         known = self._known_words
@@ -77,17 +86,15 @@ class Tokenizer:
             ids += known.get(word) or self._encode_word(word)
         return ids
 
-    def spell(self, ids: Iterable[int], unknown: Iterable[str] = ()) -> list[str]:
-        """The piece for each id. Each unknown token takes the next string of `unknown`, or is empty."""
-        stand_ins: Iterator[str] = iter(unknown)
-        spellings = self.spellings
-        return [spellings[token] if token != UNKNOWN else next(stand_ins, "") for token in ids]
+    def join(self, pieces: list[str]) -> str:
+        if self.kind == "label":
+            return "".join(pieces[:1])
+        if self.kind == "symbol":
+            return self.compose(" ".join(filter(None, pieces)))
+        return self.compose("".join(pieces) if self.kind == "char" else "".join(pieces).removeprefix(" "))
 
-    def join(self, pieces: Iterable[str]) -> str:
-        text = " ".join(filter(None, pieces)) if self.kind == "symbol" else "".join(pieces)
-        if self.kind in ("subword", "word"):
-            text = text.removeprefix(" ")
-        return unicodedata.normalize("NFC", text) if self.form == "NFD" else text
+    def compose(self, text: str) -> str:
+        return normalize("NFC", text) if self.form == "NFD" else text
 
     def _words(self, text: str) -> list[str]:
         return text.split(None if self.plain_spaces else " ")
@@ -110,9 +117,9 @@ class Tokenizer:
 
     def _split_word(self, word: str) -> list[str]:
         if self.kind == "word":
-            return _word_pattern()(" " + word)
+            return _word_pattern().findall(" " + word)
         pieces = [piece.replace("▁", " ") for piece in self._subwords(word)]
-        if "".join(pieces) != " " + word:  # SentencePiece cannot spell its own space mark, among others
+        if "".join(pieces) != " " + word:  # SentencePiece cannot spell its own sign for a space, among others
             return list(" " + word)
         return [part for piece in pieces for part in ((piece,) if piece in self.ids else piece)]
 

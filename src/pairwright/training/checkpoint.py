@@ -17,7 +17,8 @@ from pairwright.config import Architecture
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import write_atomically
 from pairwright.storage.folder import CHECKPOINT, FORMAT, check_format, naming_damage
-from pairwright.text.vocabulary import Vocabulary
+from pairwright.storage.migration import migrate_checkpoint
+from pairwright.text.transform import Transform
 from pairwright.training.progress import Progress
 from pairwright.training.recipe import Recipe
 from pairwright.training.trainer import Trainer
@@ -30,7 +31,7 @@ class Checkpoint:
     settings: dict[str, Any]
     """The options and the data's digests, which must not change."""
     architecture: Architecture
-    vocabulary: Vocabulary
+    transform: Transform
     recipe: Recipe
     progress: Progress
     members: list[dict[str, Any]]
@@ -92,7 +93,7 @@ class Checkpointer:
 
 
 def _encode(trainer: Trainer, settings: dict[str, Any]) -> bytes:
-    vocabulary, files = trainer.data.vocabulary.to_stored()
+    transform, files = trainer.data.transform.to_stored()
     members = [
         {"least_error": member.least_error, "epoch": member.stream.epoch, "position": member.stream.position}
         for member in trainer.members
@@ -101,7 +102,7 @@ def _encode(trainer: Trainer, settings: dict[str, Any]) -> bytes:
         {
             "settings": settings,
             "architecture": asdict(trainer.shape),
-            "vocabulary": vocabulary,
+            "transform": transform,
             "recipe": asdict(trainer.recipe),
             "progress": asdict(trainer.progress),
             "members": members,
@@ -122,12 +123,12 @@ def read_checkpoint(content: bytes, what: str) -> Checkpoint:
         check_format(int(metadata["format"]), what)
         if metadata["checksum"] != _checksum(metadata["description"], arrays):
             raise ValueError("it does not match its checksum")
-        description = json.loads(metadata["description"])
+        description = migrate_checkpoint(json.loads(metadata["description"]), int(metadata["format"]))
         files = {name: array.tobytes() for name, array in arrays.items() if name.endswith(".spm")}
         return Checkpoint(
             settings=description["settings"],
             architecture=Architecture(**description["architecture"]),
-            vocabulary=Vocabulary.from_stored(description["vocabulary"], files),
+            transform=Transform.from_stored(description["transform"], files),
             recipe=Recipe(**description["recipe"]),
             progress=Progress(**description["progress"]),
             members=description["members"],

@@ -12,7 +12,7 @@ import numpy as np
 from pairwright.config import END, PAD, START
 from pairwright.files import Pair
 from pairwright.files.writing import naming_write_errors
-from pairwright.text.vocabulary import Vocabulary
+from pairwright.text.transform import MOST_CHARACTERS_A_TOKEN, Transform
 
 _TOKENS_IN_MEMORY = 4_000_000
 
@@ -20,7 +20,7 @@ _TOKENS_IN_MEMORY = 4_000_000
 @dataclass(frozen=True)
 class Dataset:
     tokens: np.ndarray
-    """Source, target, source, target, ... Each target has a start and an end mark."""
+    """Source, target, source, target, ... Each target has a start and an end token."""
     lengths: np.ndarray  # [pairs, 2]
 
     def __len__(self) -> int:
@@ -39,25 +39,33 @@ class Dataset:
         return np.where(positions < lengths, tokens, PAD).astype(np.int64)
 
 
+def _encode(pair: Pair, transform: Transform, max_length: int) -> tuple[list[int], list[int]] | None:
+    if max(len(pair.source), len(pair.target)) > MOST_CHARACTERS_A_TOKEN * max_length:
+        return None
+    source, target = transform.encode_pair(pair.source, pair.target)
+    return (source.ids, target) if len(target) <= max_length else None
+
+
 def encode_pairs(
     pairs: Iterable[Pair],
-    vocabulary: Vocabulary,
+    transform: Transform,
     max_length: int,
     leave_out: Callable[[str, int], None] = lambda reason, line: None,
     scratch: Path | None = None,
 ) -> Dataset:
     """Tokenise as the pairs stream by. A large corpus is mapped from a nameless file in `scratch`."""
+    vocabulary = transform.vocabulary
     code = "H" if max(vocabulary.source_size, vocabulary.target_size) <= 2**16 else "I"
     tokens, lengths = array(code), array("i")
-    encode_features = lru_cache(10_000)(lambda features: vocabulary.encode_features(features)[0])
+    encode_tags = lru_cache(10_000)(lambda cell: vocabulary.encode_tags(cell)[0])
     with naming_write_errors(scratch or Path(tempfile.gettempdir())), tempfile.TemporaryFile(dir=scratch) as file:
         for pair in pairs:
-            source, target = vocabulary.source.encode(pair.source), vocabulary.target.encode(pair.target)
-            features = encode_features(pair.tags)
-            if len(source) + len(features) > max_length or len(target) > max_length:
+            tags = encode_tags(pair.tags)
+            encoded = _encode(pair, transform, max_length)
+            if not encoded or len(encoded[0]) + len(tags) > max_length:
                 leave_out(f"longer than {max_length} tokens, the --max-length", pair.line)
                 continue
-            source = vocabulary.frame(source, features)
+            source, target = vocabulary.frame(encoded[0], tags), encoded[1]
             tokens.fromlist([*source, START, *target, END])
             lengths.fromlist([len(source), len(target) + 2])
             if len(tokens) > _TOKENS_IN_MEMORY:

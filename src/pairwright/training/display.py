@@ -29,11 +29,12 @@ def duration(seconds: float) -> str:
 def announce(trainer: Trainer, machine: Machine, base: Vocabulary | None) -> None:
     """Say what was picked, and how long it will take. `base` is the vocabulary of a model being fine-tuned."""
     vocabulary, shape, recipe = trainer.data.vocabulary, trainer.shape, trainer.recipe
+    log.info(f"Task: {trainer.data.task.describe()}. If that is wrong, choose another with --task.")
     tokens = [" to ".join(f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))]
     if vocabulary.shared:
         tokens.append("in one vocabulary")
-    if vocabulary.features:
-        tokens.append(f"and {len(vocabulary.features)} tags")
+    if vocabulary.tags.names:
+        tokens.append(f"and {len(vocabulary.tags.names)} tags")
     log.info(f"Tokens: {', '.join(tokens)}")
     if base:
         added = vocabulary.source_size - base.source_size, vocabulary.target.size - base.target.size

@@ -12,14 +12,15 @@ from pairwright.config import LoadOptions
 from pairwright.errors import PairwrightError
 from pairwright.model import Model
 from pairwright.nn.build import build, load_weights
-from pairwright.storage.folder import CHECKPOINT, holds_model, read_model
+from pairwright.storage.folder import CHECKPOINT, MEMORY, holds_model, read_model
 from pairwright.training.checkpoint import Checkpointer
 from pairwright.training.clock import Clock
 from pairwright.training.costs import wants_shortlist
 from pairwright.training.display import describe_score, duration
-from pairwright.training.finish import assemble, tune
+from pairwright.training.finish import assemble
 from pairwright.training.job import Job
 from pairwright.training.trainer import Trainer
+from pairwright.training.tuning import tune
 from pairwright.training.workers import Workers
 
 log = logging.getLogger("pairwright")
@@ -122,7 +123,7 @@ class Finishing:
         development = data.development if workers else []
         # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
         shortlist = wants_shortlist(data, shape) and not job.base
-        stored = assemble(network, shape, data.vocabulary, job.found.sample if development else [], shortlist=shortlist)
+        stored = assemble(network, shape, data.transform, job.found.sample if development else [], shortlist=shortlist)
         score: dict[str, Any] = {}
         if workers and development:
             loss = trainer.best_loss(workers)
@@ -134,7 +135,8 @@ class Finishing:
             "development": score,
             "recipe": asdict(trainer.recipe),
         }
-        stored = replace(stored, about=about, history=trainer.progress.history)
+        files = stored.files | {MEMORY: data.memory} if data.memory else stored.files
+        stored = replace(stored, files=files, about=about, history=trainer.progress.history)
         return Model(stored, LoadOptions(threads=job.options.threads), job.factory)
 
     def _describe_training(self) -> dict[str, Any]:

@@ -2,33 +2,44 @@
 
 import logging
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
-from pairwright.config import TrainOptions
+from pairwright.config import TaskKind, TrainOptions, parse_seconds
+from pairwright.errors import PairwrightError
 from pairwright.files import Corpus, Pair
-from pairwright.text.learn import grow, learn_vocabulary
-from pairwright.text.tags import learn_followers
-from pairwright.text.vocabulary import SLACK_TOKENS, Vocabulary
+from pairwright.storage.folder import MEMORY, StoredModel
+from pairwright.text.learn import Side, choose_token_kinds, grow_transform, learn_transform
+from pairwright.text.task import SLACK_TOKENS, Task, infer_kind
+from pairwright.text.tokenizer import Tokenizer
+from pairwright.text.transform import Transform
+from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.dataset import Dataset, encode_pairs
+from pairwright.training.remembering import remember
+from pairwright.training.rules import subword_merges
 from pairwright.training.survey import MAX_DEVELOPMENT_PAIRS, Survey, source_key
-from pairwright.training.synthetic import most_pairs, synthesise, taught_marks
+from pairwright.training.synthetic import synthesise
 
 log = logging.getLogger("pairwright")
 _LONGEST_WHOLE_INPUT = 1000
 _MOST_BALANCED_PAIRS = 2_000_000
 _PARADIGM_FORMS = 8
+_NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_]{3,}")
+_OFTEN = 0.05
+_MADE_UP = -1  # in place of a line number
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    vocabulary: Vocabulary
+    transform: Transform
     dataset: Dataset
     """The real pairs, then the synthetic ones."""
     real_pairs: int
@@ -36,11 +47,21 @@ class TrainingData:
     """Where many pairs are repeated, the chance of drawing each."""
     distinct_share: float
     copies_often: bool
+    """Many sentences have a name or a number that their target repeats."""
     paradigms: bool
     """Each word comes with many sets of tags, so its forms can be learnt by heart."""
     development: list[Pair]
     development_dataset: Dataset
+    memory: bytes
     about: dict[str, object]
+
+    @property
+    def task(self) -> Task:
+        return self.transform.task
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.transform.vocabulary
 
     @property
     def distinct_pairs(self) -> float:
@@ -52,19 +73,40 @@ class TrainingData:
         return int((self.dataset.lengths[: self.real_pairs] - np.arange(2, dtype=np.int32)).max(1).sum())
 
 
-def choose_vocabulary(found: Survey, options: TrainOptions, base: Vocabulary | None) -> Vocabulary:
-    """Learn a vocabulary, or grow that of the model being fine-tuned."""
-    sides = found.side(0), found.side(1)
-    vocabulary = grow(base, *sides) if base else learn_vocabulary(*sides, options)
-    tags, known = tuple(dict.fromkeys([*vocabulary.features, *found.tags])), vocabulary.feature_followers
-    return replace(
-        vocabulary,
-        features=tags,
-        # New pairs alone cannot say which orders the first model has seen.
-        feature_followers=learn_followers(tags, found.features, known) if known or not vocabulary.features else (),
-        features_required="" not in found.features and (base is None or base.features_required),
-        languages=found.corpus.languages if any(found.corpus.languages) else vocabulary.languages,
+def choose_transform(found: Survey, options: TrainOptions, base: Transform | None) -> Transform:
+    """Learn a transform, or grow that of the model being fine-tuned."""
+    if base and options.task not in (None, base.task.kind):
+        raise PairwrightError("--task comes from the model given with --from; leave it out.")
+    kind = base.task.kind if base else options.task or found.corpus.task
+    found = _without_long_pairs(found, kind or infer_kind(found.side(0).sample, found.side(1).sample), options)
+    source, target = found.side(0), found.side(1)
+
+    def count_subwords(side: Side) -> int:
+        seconds = parse_seconds(options.time) if options.time else None
+        return len(side.alphabet) + subword_merges(sum(map(len, side.sample)), seconds)
+
+    if base:
+        transform = grow_transform(base, source, target)
+    else:
+        kind = kind or infer_kind(source.sample, target.sample)
+        transform = learn_transform(kind, source, target, options, count_subwords)
+    task, vocabulary = transform.task, transform.vocabulary
+    if any(found.corpus.languages):
+        task = replace(task, languages=found.corpus.languages)
+    return replace(transform, task=task, vocabulary=replace(vocabulary, tags=vocabulary.tags.extended(found.tag_cells)))
+
+
+def _without_long_pairs(found: Survey, kind: TaskKind, options: TrainOptions) -> Survey:
+    """A paragraph that strayed into a lexicon is not trained on, so its spaces and capitals must not count either."""
+    if found.longest <= options.max_length or kind == "sentences":
+        return found
+    kinds = choose_token_kinds(kind, found.side(0), found.side(1), options)
+    # Subwords are not learnt yet, but a word is at least one.
+    source, target = (Tokenizer("symbol" if each in ("subword", "word") else each) for each in kinds)
+    kept = found.only(
+        lambda pair: max(len(source.split(pair.source)), len(target.split(pair.target))) <= options.max_length
     )
+    return kept if kept.sample else found
 
 
 def read_development(corpus: Corpus) -> list[Pair]:
@@ -80,14 +122,18 @@ def read_development(corpus: Corpus) -> list[Pair]:
 def prepare(
     found: Survey,
     given: list[Pair] | None,
-    vocabulary: Vocabulary,
+    transform: Transform,
     options: TrainOptions,
-    scratch: Path | None,
-    *,
-    fine_tuning: bool,
+    scratch: Path | None = None,
+    base: StoredModel | None = None,
 ) -> TrainingData:
-    """Tokenise, and report what was read. `given` is the user's own development set."""
-    corpus = found.corpus
+    """Tokenise, and report what was read. `given` is the user's own development set; `base` is being fine-tuned."""
+    corpus, max_length = found.corpus, options.max_length
+    memory = (
+        remember(found, transform, base.files.get(MEMORY, b"") if base else b"")
+        if options.memory and not options.preset
+        else b""
+    )
     development_keys = Counter(source_key(pair.source) for pair in given or ())
     overlap: set[str] = set()
 
@@ -97,13 +143,18 @@ def prepare(
                 overlap.add(key)
             yield pair
 
-    made_up = [] if options.preset else synthesise(found.sample, vocabulary, options.seed)
-    if not vocabulary.copies and (taught := taught_marks(made_up, vocabulary.marks)) != vocabulary.marks:
-        vocabulary = replace(vocabulary, marks=taught)
-        made_up = made_up and synthesise(found.sample, vocabulary, options.seed)  # as a resumed run will make them
-    made_up = [pair for pair in made_up if _fits(pair, vocabulary, options.max_length)]
-    dataset = encode_pairs(chain(watched(), made_up), vocabulary, options.max_length, corpus.leave_out, scratch)
-    real = len(dataset) - len(made_up)
+    unfit = 0
+
+    def leave_out(reason: str, line: int) -> None:
+        nonlocal unfit
+        if line == _MADE_UP:
+            unfit += 1
+        else:
+            corpus.leave_out(reason, line)
+
+    made_up = [pair._replace(line=_MADE_UP) for pair in synthesise(found.sample, transform, options.seed)]
+    dataset = encode_pairs(chain(watched(), made_up), transform, max_length, leave_out, scratch)
+    real = len(dataset) - len(made_up) + unfit
     corpus.check()
     for line in corpus.summary():
         log.info(line)
@@ -113,47 +164,51 @@ def prepare(
     elif given is None:
         log.info(f"  {len(found.held_out):,} held out for development, with none of their sources trained on")
 
-    sources, targets = dataset.lengths[:real].T
-    longest = max(int(sources.max() * 1.25), 16)
-    ratio = max(1.5, 1.2 * float(np.quantile((targets - SLACK_TOKENS) / sources, 0.999, method="higher")))
-    # Targets that do not grow with their sources, such as labels, cannot be put together from parts.
-    if (
-        not vocabulary.sentences
-        and real >= 30
-        and sources.std() > 1
-        and np.cov(sources, targets)[0, 1] <= 0.2 * sources.std() * targets.std()
-    ):
-        vocabulary, longest = replace(vocabulary, whole_inputs=True), max(longest, _LONGEST_WHOLE_INPUT)
-    if fine_tuning:
-        longest, ratio = max(longest, vocabulary.longest_source), max(ratio, vocabulary.length_ratio)
-    copies = vocabulary.copies or bool(made_up)
-    vocabulary = replace(vocabulary, copies=copies, longest_source=longest, length_ratio=ratio)
-    development = [pair for pair in given or found.held_out if _fits(pair, vocabulary, options.max_length)]
+    transform = replace(transform, task=_with_lengths(transform.task, dataset.lengths[:real], base))
+    too_long: set[int] = set()
+    numbered = [pair._replace(line=number) for number, pair in enumerate(given or found.held_out)]
+    development_dataset = encode_pairs(numbered, transform, max_length, lambda _, number: too_long.add(number))
+    development = [pair for number, pair in enumerate(given or found.held_out) if number not in too_long]
     weights, distinct_share = (None, 1.0) if options.preset else _balance(dataset, real, found.sample)
     return TrainingData(
-        vocabulary=vocabulary,
+        transform=transform,
         dataset=dataset,
         real_pairs=real,
         weights=weights,
         distinct_share=distinct_share,
-        copies_often=len(made_up) >= 0.9 * min(real, most_pairs(found.sample)),
-        paradigms=not vocabulary.sentences and _forms_per_source(found.sample) >= _PARADIGM_FORMS,
+        copies_often=fmean(map(_repeats_a_name, found.sample[:5000])) >= _OFTEN,
+        paradigms=transform.task.kind == "words" and _forms_per_source(found.sample) >= _PARADIGM_FORMS,
         development=development,
-        development_dataset=encode_pairs(development, vocabulary, options.max_length),
+        development_dataset=development_dataset,
+        memory=memory,
         about={
             "name": " and ".join(Path(name).name for name in corpus.name.split(" and ")),
             "pairs": real + len(found.held_out),
             "trained": real,
             "development": len(development),
+            "style": corpus.style,
         },
     )
 
 
-def _fits(pair: Pair, vocabulary: Vocabulary, max_length: int) -> bool:
-    if len(pair.source + pair.target + pair.tags) * 4 <= max_length:  # NFD makes at most 4 of a character
-        return True
-    source = len(vocabulary.source.encode(pair.source)) + len(vocabulary.encode_features(pair.tags)[0])
-    return max(source, len(vocabulary.target.encode(pair.target))) <= max_length
+def _with_lengths(task: Task, lengths: np.ndarray, base: StoredModel | None) -> Task:
+    """How long an input and an output may be, from the `lengths` [pairs, 2] that the network is trained on."""
+    sources, targets = lengths.T
+    longest = max(int(sources.max() * 1.25), 16)
+    ratio = max(1.5, 1.2 * float(np.quantile((targets - SLACK_TOKENS) / sources, 0.999, method="higher")))
+    tells = len(lengths) >= 30 and sources.std() > 1
+    unrelated = tells and np.cov(sources, targets)[0, 1] <= 0.2 * sources.std() * targets.std()
+    if task.kind == "labels" or (task.kind == "words" and unrelated):
+        task, longest = replace(task, joins_parts=False, splits_at=""), max(longest, _LONGEST_WHOLE_INPUT)
+    if base:
+        earlier = base.transform.task
+        longest, ratio = max(longest, earlier.longest_source), max(ratio, earlier.length_ratio)
+    return replace(task, longest_source=longest, length_ratio=ratio)
+
+
+def _repeats_a_name(pair: Pair) -> bool:
+    shared = set(_NAME_OR_NUMBER.findall(pair.source)) & set(_NAME_OR_NUMBER.findall(pair.target))
+    return any(not word.islower() for word in shared)
 
 
 def _forms_per_source(sample: list[Pair]) -> float:

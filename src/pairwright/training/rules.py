@@ -87,7 +87,7 @@ _RULES = {"words": WORDS, "sentences": SENTENCES, "labels": LABELS}
 
 
 def rules_for(data: "TrainingData") -> TaskRules:
-    return _RULES["sentences" if data.vocabulary.sentences else "words"]
+    return _RULES[data.task.kind]
 
 
 def subword_merges(characters: int, seconds: float | None) -> int:

@@ -25,8 +25,12 @@ from pairwright.training.display import announce, show_progress
 from pairwright.training.finishing import Finishing
 from pairwright.training.job import Job
 from pairwright.training.planning import plan
+<<<<<<< HEAD
 from pairwright.training.preparation import choose_vocabulary, prepare
 from pairwright.training.probe import measured
+=======
+from pairwright.training.preparation import choose_transform, prepare
+>>>>>>> 6f14db4 (Infer the task once, and take all text through one transform)
 from pairwright.training.trainer import Trainer
 from pairwright.training.transfer import inherit_weights
 from pairwright.training.workers import start_workers
@@ -54,10 +58,10 @@ def _set_up(job: Job, cluster: Cluster, threads: int) -> tuple[Trainer, Machine]
     options, base = job.options, job.base
     checkpoint = _find_checkpoint(job, cluster) if job.resume else None
     if checkpoint:
-        vocabulary = checkpoint.vocabulary
+        transform = checkpoint.transform
     else:
-        vocabulary = choose_vocabulary(job.found, options, base.vocabulary if base else None)
-    data = prepare(job.found, job.given_development, vocabulary, options, job.folder, fine_tuning=bool(base))
+        transform = choose_transform(job.found, options, base.transform if base else None)
+    data = prepare(job.found, job.given_development, transform, options, job.folder, base)
 
     dtype = pick_precision(options.precision, cluster.device)
     least_threads, all_fast = cluster.combine([threads, dtype == torch.bfloat16], "MIN")
@@ -67,7 +71,7 @@ def _set_up(job: Job, cluster: Cluster, threads: int) -> tuple[Trainer, Machine]
     else:
         machine = measured(machine, job, data, dtype, cluster)
         shape, recipe = plan(data, options, machine, base.architecture if base else None, custom=bool(job.factory))
-    cluster.require_same(json.dumps([job.settings, asdict(recipe), data.vocabulary.to_stored()[0]]).encode())
+    cluster.require_same(json.dumps([job.settings, asdict(recipe), data.transform.to_stored()[0]]).encode())
 
     network = build(shape, recipe.dropout, recipe.seed, job.factory, recipe.context_dropout)
     if base:

@@ -13,7 +13,10 @@ def inherit_weights(network: Ensemble, base: StoredModel, vocabulary: Vocabulary
     """Tokens that `vocabulary` adds keep their fresh embeddings."""
     old = base.vocabulary
     # Pieces keep their ids. Tags follow the source's pieces, so they move up when pieces are added.
-    source_rows = [*range(old.source.size), *range(vocabulary.source.size, vocabulary.source.size + len(old.features))]
+    source_rows = [
+        *range(old.source.size),
+        *range(vocabulary.source.size, vocabulary.source.size + len(old.tags.names)),
+    ]
     target_rows = source_rows if old.shared else list(range(old.target.size))
     with naming_damage("The model given with --from"):
         weights = safetensors.torch.load(base.files[WEIGHTS])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairwright.config import END, PAD, UNKNOWN
+from pairwright.config import END, PAD
 from pairwright.storage.graphs.builder import Builder, Value
 from pairwright.storage.graphs.file import Graph
 from pairwright.text.vocabulary import Vocabulary
@@ -31,7 +31,7 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
     size = vocabulary.target_size
     source_counts = np.bincount(np.fromiter(chain.from_iterable(sources), int))
     target_counts = np.bincount(np.fromiter(chain.from_iterable(targets), int), minlength=size)
-    passed_on = [UNKNOWN] * vocabulary.copies + [vocabulary.target.ids[mark] for mark in vocabulary.marks]
+    passed_on = vocabulary.placeholder_ids
     target_counts[[END, *passed_on]] = target_counts.max() + 1
     head = np.sort(np.argsort(-target_counts, kind="stable")[:_HEAD])
     common = set(head.tolist())
