@@ -22,6 +22,7 @@ Edits = dict[int, str]
 # How a model's doubts are told from a user's notes.
 _DOUBT = re.compile(
     r"low confidence|unknown \w+:|no known tags|length limit|nothing to read|left empty:|a placeholder |a tab or line "
+    r"|no answer:|the \w+ is unlike the examples"
 )
 
 

@@ -25,12 +25,8 @@ from pairwright.training.display import announce, show_progress
 from pairwright.training.finishing import Finishing
 from pairwright.training.job import Job
 from pairwright.training.planning import plan
-<<<<<<< HEAD
-from pairwright.training.preparation import choose_vocabulary, prepare
-from pairwright.training.probe import measured
-=======
 from pairwright.training.preparation import choose_transform, prepare
->>>>>>> 6f14db4 (Infer the task once, and take all text through one transform)
+from pairwright.training.probe import measured
 from pairwright.training.trainer import Trainer
 from pairwright.training.transfer import inherit_weights
 from pairwright.training.workers import start_workers
