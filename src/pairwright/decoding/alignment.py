@@ -1,20 +1,34 @@
 """From the network's attention on each part of an input to the answer's alignment and its map."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
-from pairwright.answers import AttentionMap
+from pairwright.answers import Answer, AttentionMap
+from pairwright.config import MAX_SCORED_TOKENS
+from pairwright.decoding.batching import Runner
+from pairwright.decoding.choices import Choice
+from pairwright.decoding.inputs import Candidate, Item, Part
+from pairwright.text.characters import normalize
 from pairwright.text.protection import Source, Span
 from pairwright.text.restoration import fill_placeholders, spell
+from pairwright.text.transform import Transform
 from pairwright.text.vocabulary import Vocabulary
 
 MAX_MAP_TOKENS = 1000
 _START_LABEL, _END_LABEL = "⟨start⟩", "⟨end⟩"
+
+
+class Forced(NamedTuple):
+    """An output that the network is led along."""
+
+    source: Source
+    framed: list[int]
+    tokens: list[int]
 
 
 class Attended(NamedTuple):
@@ -22,10 +36,61 @@ class Attended(NamedTuple):
 
     text: str
     output: str
-    source: Source
-    tokens: list[int]
+    forced: Forced
     weights: np.ndarray
-    """[output tokens and end token, all that the encoder read], with the source's tokens in the order of the text."""
+
+
+def attend(runner: Runner, transform: Transform, outputs: Sequence[Forced]) -> list[np.ndarray | None]:
+    """Each [output tokens and end token, all that the encoder read], with the source's tokens in the text's order.
+
+    None from a network of a user's that reports no attention.
+    """
+    if not outputs:
+        return []
+    sources, framed, tokens = zip(*outputs, strict=True)
+    results: list[np.ndarray | None] = []
+    for weights, source in zip(runner.attention_weights(framed, tokens), sources, strict=True):
+        if transform.vocabulary.reverse_source:
+            columns = slice(-1 - len(source.ids), -1)
+            weights[:, columns] = weights[:, columns][:, ::-1].copy()
+        results.append(weights if len(weights) else None)
+    return results
+
+
+def with_attention(
+    runner: Runner, transform: Transform, items: list[Item], choices: list[list[Choice]], answers: list[list[Answer]]
+) -> list[list[Answer]]:
+    """The network is led along each answer, whatever its origin. A candidate in several choices is led along once."""
+    forced = {
+        (id(part), id(candidate)): _forced(transform, item, part, candidate)
+        for item, group in zip(items, choices, strict=True)
+        for choice in group
+        for part, candidate in zip(item.parts, choice, strict=True)
+    }
+    weights = dict(zip(forced, attend(runner, transform, list(forced.values())), strict=True))
+
+    def aligned(item: Item, choice: Choice, answer: Answer) -> Answer:
+        parts = []
+        for part, candidate in zip(item.parts, choice, strict=True):
+            key = id(part), id(candidate)
+            if (own := weights[key]) is None:
+                return answer
+            parts.append(Attended(part.text, candidate.text, forced[key], own))
+        alignment, attention = _align(parts, item.tags, transform.vocabulary)
+        return replace(answer, alignment=alignment, attention=attention)
+
+    return [
+        [aligned(item, choice, answer) for choice, answer in zip(group, own, strict=True)]
+        for item, group, own in zip(items, choices, answers, strict=True)
+    ]
+
+
+def _forced(transform: Transform, item: Item, part: Part, candidate: Candidate) -> Forced:
+    if part.source and candidate.tokens is not None:
+        source, tokens = part.source, candidate.tokens
+    else:
+        source, tokens = transform.encode_pair(part.text[:MAX_SCORED_TOKENS], candidate.text[:MAX_SCORED_TOKENS])
+    return Forced(source, transform.vocabulary.frame(source.ids, item.tags), tokens)
 
 
 def text_columns(weights: np.ndarray, source: Source) -> np.ndarray:
@@ -33,7 +98,7 @@ def text_columns(weights: np.ndarray, source: Source) -> np.ndarray:
     return weights[:-1, -1 - len(source.ids) : -1]
 
 
-def align(
+def _align(
     parts: Sequence[Attended], tags: list[int], vocabulary: Vocabulary
 ) -> tuple[list[tuple[int, int]], AttentionMap | None]:
     before = [_START_LABEL] if vocabulary.start_token else []
@@ -42,13 +107,14 @@ def align(
     blocks, source_labels, target_labels = [], list[str](), list[str]()
     source_offset = target_offset = 0
     for part in parts:
-        sources = _labels(part.source, vocabulary.source.split(part.source.text)[: len(part.source.ids)])
-        targets = _labels(part.source, spell(part.tokens, vocabulary.target))
+        source = part.forced.source
+        sources = _labels(source, vocabulary.source.split(source.text)[: len(source.ids)])
+        targets = _labels(source, spell(part.forced.tokens, vocabulary.target))
         source_units, source_count = _units(sources, vocabulary.source.kind, part.text)
         target_units, target_count = _units(targets, vocabulary.target.kind, part.output)
         if source_count and target_count and sources and targets:
             by_unit = np.zeros((target_count, source_count))
-            np.add.at(by_unit, np.ix_(target_units, source_units), text_columns(part.weights, part.source))
+            np.add.at(by_unit, np.ix_(target_units, source_units), text_columns(part.weights, source))
             best = by_unit.argmax(1).tolist()
             alignment |= {(source_offset + best[unit], target_offset + unit) for unit in target_units}
         source_offset, target_offset = source_offset + source_count, target_offset + target_count

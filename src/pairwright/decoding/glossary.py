@@ -19,9 +19,8 @@ class Lexicon:
         self._targets = defaultdict[tuple[bool, str, str], dict[str, None]](dict)
         for pair in pairs:
             source, cell = normalize("NFC", pair.source), tags_key(pair.tags, tags) if tags.names else ""
-            self._targets[True, source, cell][pair.target] = self._targets[False, _loosely(source), cell][
-                pair.target
-            ] = None
+            self._targets[True, source, cell][pair.target] = None
+            self._targets[False, _loosely(source), cell][pair.target] = None
 
     def look_up(self, text: str, tags: str) -> list[str]:
         """The same letter case comes before another, and an entry with these tags before one with none."""

@@ -5,7 +5,6 @@ and every subset or resample after that is a sum.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 from pairwright.config import TaskKind, TokenKind
 from pairwright.errors import PairwrightError
+from pairwright.text.characters import normalize
 
 # sacreBLEU's other tokenisers need extra packages or download a model.
 Tokenize = Literal["13a", "zh", "char", "intl", "none"]
@@ -46,7 +46,7 @@ def check_tokenizer(tokenize: str | None) -> None:
 
 def canonical(text: str, lowercase: bool = False) -> str:
     """One spelling for all that Unicode holds to be the same text."""
-    return unicodedata.normalize("NFC", text.lower() if lowercase else text).strip()
+    return normalize("NFC", text.lower() if lowercase else text).strip()
 
 
 def quality(outputs: Sequence[str], references: Sequence[Sequence[str]], sentences: bool) -> float:

@@ -31,7 +31,7 @@ def spell(ids: Sequence[int], tokenizer: Tokenizer) -> list[str]:
     return [UNSEEN if token == UNKNOWN else spellings[token] for token in ids]
 
 
-def is_faithful(source: Source, pieces: Sequence[str]) -> bool:
+def has_placeholders(source: Source, pieces: Sequence[str]) -> bool:
     """Whether each placeholder is there as often as in the source, and printf's are in their order."""
     written = [piece for piece in pieces if piece in _PLACEHOLDERS]
     if sorted(written) != sorted(span.placeholder for span in source.spans if span.placeholder):

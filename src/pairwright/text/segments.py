@@ -86,9 +86,8 @@ def _masked(text: str, word: str = "X") -> str:
     for match in find_spans(text):
         name = str(match.lastgroup)
         if KINDS[name].exact and not match[0].isspace():
-            masked[match.start() : match.end()] = ("\0" if KINDS[name].role in ("point", "markup") else word) * len(
-                match[0]
-            )
+            hidden = "\0" if KINDS[name].role in ("point", "markup") else word
+            masked[match.start() : match.end()] = hidden * len(match[0])
     return "".join(masked)
 
 

@@ -11,7 +11,14 @@ from pairwright.config import UNKNOWN
 from pairwright.text.characters import has_letters
 from pairwright.text.patterns import Patterns
 from pairwright.text.protection import Found, Protection, Source, protect_target
-from pairwright.text.restoration import fill_placeholders, restore_sentence, restore_word, separate, spell
+from pairwright.text.restoration import (
+    fill_placeholders,
+    has_placeholders,
+    restore_sentence,
+    restore_word,
+    separate,
+    spell,
+)
 from pairwright.text.segments import Segment, cut_evenly, split_at, split_lines, split_sentences
 from pairwright.text.spans import NUMBERS, find_spans
 from pairwright.text.spelling import Spelling
@@ -68,6 +75,12 @@ class Transform:
         if self.task.kind == "sentences":
             return restore_sentence(source, pieces, self.vocabulary, self.protection.rewritten, weights)
         return restore_word(source, pieces, self.vocabulary)
+
+    def is_faithful(self, source: Source, ids: Sequence[int]) -> bool:
+        """Whether this output of a sentence has the source's placeholders, with no help from `decode`."""
+        if not source.spans or self.task.kind != "sentences":
+            return True
+        return has_placeholders(source, spell(ids, self.vocabulary.target))
 
     def needs_attention(self, source: Source, ids: Sequence[int]) -> bool:
         """Whether `decode` has spans to place that this output has no placeholder for."""
