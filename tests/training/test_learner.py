@@ -31,6 +31,10 @@ DATASET = Dataset(rng.integers(4, 20, LENGTHS.sum()), LENGTHS)
 SHARDS = [Shard(DATASET, rows) for rows in np.split(np.arange(12), [2, 7])]
 
 
+def workers_of(learner, count):
+    return start_workers(count, count, [learner, learner.optimiser])
+
+
 def plain_loss(network):
     src, trg = (torch.from_numpy(DATASET.padded(np.arange(12), side)) for side in (0, 1))
     logits = network(src, trg, torch.from_numpy(LENGTHS[:, 0]))
@@ -41,7 +45,7 @@ def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
     network = random_network.members[0]
     learner = Learner(copy.deepcopy(network), RECIPE, torch.float32, Cluster(torch.device("cpu")))
     optimiser = torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1)
-    with start_workers(2, 2) as workers:
+    with workers_of(learner, 2) as workers:
         for step in range(3):
             learner.take_step(SHARDS, step, 0.01, workers)
             optimiser.zero_grad()
@@ -58,7 +62,7 @@ def test_steps_on_shards_are_adamw_steps_on_the_joined_batch(random_network):
     )
 
 
-@pytest.mark.parametrize("threads", [1, 3, 16])  # the last leaves some with nothing to update
+@pytest.mark.parametrize("threads", [1, 3, 8])  # the last leaves some with no matrix to update
 def test_muon_steps_are_torchs_muon_on_the_matrices_and_adamw_on_the_rest(random_network, monkeypatch, threads):
     monkeypatch.setattr(muon, "_ITERATIONS", [(3.4445, -4.775, 2.0315)] * 2)
     monkeypatch.setattr(muon, "_STEP_SIZE", 0.2)
@@ -74,7 +78,7 @@ def test_muon_steps_are_torchs_muon_on_the_matrices_and_adamw_on_the_rest(random
         torch.optim.Muon([expected[k] for k in matrices], 0.01, 0.1, 0.9, ns_steps=2, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([p for name, p in expected.items() if name not in matrices], 0.01, weight_decay=0.1),
     ]
-    with start_workers(threads, threads) as workers:
+    with workers_of(learner, threads) as workers:
         for step in range(3):
             learner.take_step(SHARDS, step, 0.01, workers)
             network.zero_grad()
@@ -104,7 +108,7 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_their_values(s
 def test_the_gradient_in_bfloat16_is_close(random_network, variant):
     network = random_network.members[0]
     learner = Learner(copy.deepcopy(network), RECIPE, torch.bfloat16, Cluster(torch.device("cpu")))
-    with start_workers(2, 2) as workers:
+    with workers_of(learner, 2) as workers:
         learner.find_gradient(SHARDS, 0, workers)
     expected = torch.autograd.grad(
         plain_loss(network), [dict(network.named_parameters())[k] for k in learner.optimiser.names]

@@ -8,7 +8,7 @@ from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
 from pairwright.training.rules import rules_for
 
-_MOST_WORKERS = 4
+_MOST_THREAD_WORKERS = 4  # more would only wait for the interpreter's lock
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Machine:
     processes: int
     bfloat16: bool
     gpu: bool = False
+    forks: bool = True
+    """Its workers can be processes."""
     slowness: float = 1
     """How many times longer its steps take than this model says."""
     start_up: float = 0
@@ -24,7 +26,9 @@ class Machine:
 
     @property
     def workers(self) -> int:
-        return 1 if self.gpu else min(self.threads, _MOST_WORKERS)
+        if self.gpu:
+            return 1
+        return self.threads if self.forks else min(self.threads, _MOST_THREAD_WORKERS)
 
 
 def stepping_seconds(budget: float, machine: Machine) -> float:

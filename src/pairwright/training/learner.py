@@ -13,6 +13,7 @@ from torch import Tensor
 from pairwright.nn import Seq2Seq, noise
 from pairwright.training.batches import Shard, drop_tokens
 from pairwright.training.cluster import Cluster
+from pairwright.training.forks import shared
 from pairwright.training.objective import Batch, loss_and_gradients, loss_and_hits
 from pairwright.training.optimiser import Optimiser
 from pairwright.training.recipe import Recipe
@@ -33,10 +34,9 @@ class Learner:
         self.network, self.recipe, self.cluster, self.member = network.train(), recipe, cluster, member
         self.optimiser = Optimiser(network, recipe, dtype, cluster.device)
         self._round_shapes = dtype == torch.bfloat16 and cluster.device.type == "cpu"
-        others = math.ceil(recipe.shards / cluster.size) - 1
-        # In float32 this is the optimiser's own vector, which spares a copy.
-        self._shard_gradients = [self.optimiser.gradient.to(dtype)]
-        self._shard_gradients += [torch.zeros_like(self.optimiser.working) for _ in range(others)]
+        self._shard_gradients = [self.optimiser.gradient] if dtype == torch.float32 else []  # which spares a copy
+        while len(self._shard_gradients) < recipe.shards / cluster.size:
+            self._shard_gradients.append(shared(torch.zeros_like(self.optimiser.working)))
         self._gradient_views = [list(self.optimiser.views(flat).values()) for flat in self._shard_gradients]
 
     def take_step(self, shards: Sequence[Shard], step: int, learning_rate: float, workers: Workers) -> float:
@@ -68,12 +68,12 @@ class Learner:
         working = self.optimiser.working
         before = working.clone()
         working.copy_(weights)
-        self.network.eval()
+        workers.map(self._set_training, [False] * workers.count)
         try:
             loss, hits = np.sum(workers.map(self._measure, shards), 0) / sum(shard.target_tokens for shard in shards)
         finally:
-            self.network.train()
             working.copy_(before)
+        workers.map(self._set_training, [True] * workers.count)
         return Assessment(float(loss), 100 * float(hits))
 
     def wait(self) -> None:
@@ -101,6 +101,9 @@ class Learner:
             total += other[part]
         gradient = self.optimiser.gradient[part].copy_(total)
         return gradient.dot(gradient).item()
+
+    def _set_training(self, training: bool) -> None:
+        self.network.train(training)
 
     def _measure(self, shard: Shard) -> tuple[float, float]:
         source, target, lengths = shard.arrays(rounded=self._round_shapes)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pairwright.nn import Seq2Seq
 from pairwright.training import muon
+from pairwright.training.forks import shared
 from pairwright.training.recipe import Recipe
 
 MAX_GRADIENT_NORM = 1.0
@@ -31,10 +32,10 @@ class Optimiser:
         self.names, self.parameters = [name for name, _ in named], [parameter for _, parameter in named]
         shapes = (parameter.shape for parameter in self.parameters if parameter in matrices)
         self._stacks = [torch.Size([len(list(alike)), *shape]) for shape, alike in groupby(shapes)]
-        self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters]).to(device)
-        self.gradient, self.mean, self.variance = (torch.zeros_like(self.weights) for _ in range(3))
-        self.average = self.weights.clone() if recipe.averaging else self.weights
-        self.working = self.weights.to(dtype)
+        self.weights = shared(torch.cat([parameter.detach().flatten() for parameter in self.parameters]).to(device))
+        self.gradient, self.mean, self.variance = (shared(torch.zeros_like(self.weights)) for _ in range(3))
+        self.average = shared(self.weights) if recipe.averaging else self.weights
+        self.working = self.weights if dtype == torch.float32 else shared(self.weights.to(dtype))
         network.to(device, dtype)
         for parameter, view in zip(self.parameters, self.views(self.working).values(), strict=True):
             parameter.data = view

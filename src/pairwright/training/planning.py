@@ -14,7 +14,7 @@ from pairwright.training.rules import Size, TaskRules, rules_for
 _DEFAULT_SECONDS = 300
 _NARROWEST = 128
 _LEAST_STEPS, _LEAST_EPOCH_STEPS = 600, 32
-_LEAST_SHARD_TOKENS = 400  # a smaller shard takes hardly less time
+_SHARD_OVERHEAD_TOKENS = 400  # a shard of no tokens would take as long as so many do
 
 
 def plan(
@@ -214,10 +214,14 @@ class _Planner:
         return int(max(100, min(tokens, self.epoch_tokens / _LEAST_EPOCH_STEPS)))
 
     def shards(self, shape: Architecture, batch: int) -> int:
-        """A step is split among the workers, unless each can have networks of its own."""
-        if self.machine.processes == 1 and shape.members % self.machine.workers == 0:
-            return 1
-        return max(1, min(self.machine.workers, batch // _LEAST_SHARD_TOKENS))
+        """A step is split among the workers, unless it is quicker for each to have networks of its own."""
+        workers = self.machine.workers
+        # Threads would queue for the interpreter's lock to pay the overheads of smaller shards.
+        least_tokens = _SHARD_OVERHEAD_TOKENS // 2 if self.machine.forks else _SHARD_OVERHEAD_TOKENS
+        shards = max(1, min(workers, batch // least_tokens))
+        split = shape.members * (_SHARD_OVERHEAD_TOKENS + batch / shards)
+        whole = math.ceil(shape.members / workers) * (_SHARD_OVERHEAD_TOKENS + batch)
+        return 1 if self.machine.processes == 1 and whole <= split else shards
 
     def learning_rate(self, shape: Architecture) -> float:
         """A wider layer sums more weights, so each moves less."""

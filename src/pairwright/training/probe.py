@@ -13,7 +13,6 @@ from pairwright.training.job import Job
 from pairwright.training.planning import plan
 from pairwright.training.preparation import TrainingData
 from pairwright.training.trainer import Trainer
-from pairwright.training.workers import start_workers
 
 _LEAST_BUDGET_SECONDS = 10
 _MOST_STEPS, _BUDGET_SHARE = 8, 0.005
@@ -38,7 +37,7 @@ def measured(machine: Machine, job: Job, data: TrainingData, dtype: torch.dtype,
 def _slowness(trainer: Trainer, machine: Machine) -> float:
     """How many times longer `trainer`'s steps take than the cost model says."""
     budget = (trainer.recipe.seconds or 0) * _BUDGET_SHARE
-    with start_workers(machine.workers, machine.threads) as workers:
+    with trainer.start_workers(machine) as workers:
         # The first time that a shape is seen, its kernels are compiled. So the same steps are taken twice.
         steps, began = 0, time.monotonic()
         while steps == 0 or (steps < _MOST_STEPS and time.monotonic() - began < budget):

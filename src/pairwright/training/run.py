@@ -23,13 +23,13 @@ from pairwright.training.cluster import Cluster, join_cluster, pick_precision
 from pairwright.training.costs import Machine, estimate
 from pairwright.training.display import announce, show_progress
 from pairwright.training.finishing import Finishing
+from pairwright.training.forks import can_fork
 from pairwright.training.job import Job
 from pairwright.training.planning import plan
 from pairwright.training.preparation import choose_transform, prepare
 from pairwright.training.probe import measured
 from pairwright.training.trainer import Trainer
 from pairwright.training.transfer import inherit_weights
-from pairwright.training.workers import start_workers
 
 _ON_FULL_MEMORY = (
     "What was saved before is intact: free some memory and add --resume, "
@@ -60,8 +60,8 @@ def _set_up(job: Job, cluster: Cluster, threads: int) -> tuple[Trainer, Machine]
     data = prepare(job.found, job.given_development, transform, options, job.folder, base)
 
     dtype = pick_precision(options.precision, cluster.device)
-    least_threads, all_fast = cluster.combine([threads, dtype == torch.bfloat16], "MIN")
-    machine = Machine(int(least_threads), cluster.size, bool(all_fast), gpu=cluster.device.type == "cuda")
+    least_threads, all_fast, all_fork = cluster.combine([threads, dtype == torch.bfloat16, can_fork()], "MIN")
+    machine = Machine(int(least_threads), cluster.size, bool(all_fast), cluster.device.type == "cuda", bool(all_fork))
     if checkpoint:
         shape, recipe = checkpoint.architecture, checkpoint.recipe
     else:
@@ -101,7 +101,7 @@ def _train_and_finish(job: Job, trainer: Trainer, machine: Machine, threads: int
     finishing = Finishing(job, trainer, checkpointer, threads, clock, figures)
     stopped = False
     try:
-        with start_workers(machine.workers, threads) as workers:
+        with trainer.start_workers(machine) as workers:
             with show_progress(progress, job.options.tensorboard if job.launch.rank == 0 else None) as show:
                 trainer.run(workers, clock, checkpointer.write_if_due, show, lambda: bool(caught))
             if not trainer.failure:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -16,13 +17,14 @@ from pairwright.nn import Ensemble
 from pairwright.training.batches import Shard, Stream, cut_into_shards
 from pairwright.training.clock import Clock
 from pairwright.training.cluster import Cluster
+from pairwright.training.costs import Machine
 from pairwright.training.gpu_learner import DeviceDataset, GpuLearner
 from pairwright.training.learner import Learner
 from pairwright.training.preparation import TrainingData
 from pairwright.training.progress import Progress
 from pairwright.training.recipe import Recipe
 from pairwright.training.rules import rules_for
-from pairwright.training.workers import Workers
+from pairwright.training.workers import Workers, start_workers
 
 _ASSESSMENTS = 10
 
@@ -77,6 +79,12 @@ class Trainer:
     @property
     def failure(self) -> str | None:
         return self.progress.failure(self.guessing_loss)
+
+    def start_workers(self, machine: Machine) -> AbstractContextManager[Workers]:
+        learners = [member.learner for member in self.members]
+        optimisers = [learner.optimiser for learner in learners]
+        inherited = [*learners, *optimisers, self.data.dataset, self.data.development_dataset]
+        return start_workers(machine.workers, machine.threads, inherited)
 
     def run(
         self,
