@@ -10,6 +10,7 @@ import asyncio
 import json
 import os
 import re
+import socket
 import statistics
 import subprocess
 import sys
@@ -32,16 +33,31 @@ class Reply(NamedTuple):
     seconds: float
 
 
+def request(texts: list[str]) -> bytes:
+    body = json.dumps({"texts": texts})
+    head = f"POST /predict HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    return f"{head}\r\n\r\n{body}".encode()
+
+
+def seconds_after_leavers(port: int, lines: list[str], leavers: int) -> float:
+    """The time for 30 texts, sent just after `leavers` clients have each posted 250 and left."""
+    for _ in range(leavers):
+        with socket.create_connection((HOST, port)) as connection:
+            connection.sendall(request(list(islice(cycle(lines), 250))))
+            time.sleep(0.005)  # for the server to queue it
+    with socket.create_connection((HOST, port)) as connection:
+        start = time.perf_counter()
+        connection.sendall(request(list(islice(cycle(lines), 30))))
+        connection.recv(1)
+        return time.perf_counter() - start
+
+
 async def client(port: int, texts: Iterator[str], replies: list[Reply]) -> None:
     """Sends one text at a time on one connection. An HTTP library would be slower than the server it measures."""
     reader, writer = await asyncio.open_connection(HOST, port)
     for text in texts:
         start = time.perf_counter()
-        body = json.dumps({"texts": [text]})
-        head = (
-            f"POST /predict HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-        )
-        writer.write(f"{head}\r\n\r\n{body}".encode())
+        writer.write(request([text]))
         status, _, headers = (await reader.readuntil(b"\r\n\r\n")).partition(b"\r\n")
         length = int(headers.lower().partition(b"content-length:")[2].split()[0])
         reply = json.loads(await reader.readexactly(length))
@@ -121,6 +137,9 @@ def main() -> None:
         replies, seconds = load(port, lines, args.requests, args.clients, args.limit)
         memory.append(megabytes(pid))
         lone, _ = load(port, lines, args.lone, 1, args.limit)
+        idle, after_leavers = (
+            statistics.median(seconds_after_leavers(port, lines, leavers) for _ in range(5)) for leavers in (0, 20)
+        )
 
     rate = len(replies) / seconds
     percentiles = statistics.quantiles((1000 * reply.seconds for reply in replies), n=100)
@@ -137,6 +156,7 @@ def main() -> None:
         "Lone text in process, median": f"{1000 * statistics.median(lone_seconds):.2f} ms",
         "Lone request, median": f"{1000 * statistics.median(reply.seconds for reply in lone):.2f} ms",
         "Added by HTTP, median over the same texts": f"{1000 * added:.2f} ms",
+        "30 texts, idle; after 20 clients posted 250 each and left": f"{idle:.3f} s; {after_leavers:.3f} s",
     }
     print("| Measure | Result |\n|---|---|")
     for measure, result in rows.items():

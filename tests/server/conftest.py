@@ -32,24 +32,27 @@ class Shouter:
         facts = {"task": {"kind": self.task}, "arch": "gru", "parameters": 1234, "features": list(self.features)}
         return facts | {"source": source, "target": target}
 
-    def nbest(self, texts, n=3, *, beam=None, attention=True):
+    def nbest(self, texts, n=3, *, beam=None, attention=True, strict=True):
+        texts = [text if isinstance(text, str) else "\t".join(filter(None, text)) for text in texts]
         self.calls.append(texts)
         if any(text.startswith("hold") for text in texts):
             self.holding.set()
             assert self.release.wait(20)
-        if "refuse" in texts:
+        if strict and "refuse" in texts:
             raise PairwrightError(f"Line {texts.index('refuse') + 1} has no tags.")
         if "crash" in texts:
             raise RuntimeError("private detail")
         return [[self._answer(text, rank, attention) for rank in range(n)] for text in texts]
 
     def _answer(self, text, rank, attention):
+        if text == "refuse":
+            return Answer("", 0.0, 0.0, doubts=("no known tags",))
         output = re.sub(r"(<[^<>]*>)|[^<]+", lambda match: match[1] or match[0].upper(), text) + self.mark + "!" * rank
         origin, doubts = "memory" if "known" in text else "network", ("an odd word",) if "odd" in text else ()
         answer = Answer(output, -1.0 - rank, 0.5 / (rank + 1), origin=origin, doubts=doubts)
         if not attention:
             return answer
-        source, target = text.split(), output.split()
+        source, target = (re.findall(r" ?\S{1,5}", " " + side) for side in (text, output))  # subwords
         weights = [[float(i == j) for i in range(len(source))] for j in range(len(target))]
         alignment = [(i, i) for i in range(len(source))]
         return replace(answer, alignment=alignment, attention=AttentionMap(source, target, weights))
@@ -67,7 +70,7 @@ def until():
     return _until
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def shouter():
     return Shouter
 
@@ -78,23 +81,45 @@ def background():
         yield pool.submit
 
 
+@pytest.fixture(scope="session")
+def start_server():
+    """Starts a real server on loopback, and gives a client of it with `.url`, `.server`, `.thread` and `.batcher`."""
+    clients = []
+
+    def start(models=None, *, wrap=lambda app: app, port=0, **options):
+        app = create_app(models or Shouter("de", "en"), **options)
+        server, listener = http_server(wrap(app)), listen("127.0.0.1", port)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        _until(lambda: server.started)
+        # Loading certificates, which plain HTTP never needs, would take longer than most tests.
+        client = httpx.Client(base_url=url, trust_env=False, verify=False, timeout=20)
+        client.url, client.server, client.thread, client.batcher = url, server, thread, app.state.batcher
+        clients.append(client)
+        return client
+
+    yield start
+    for client in clients:
+        _stop(client)
+    for client in clients:
+        client.thread.join(20)
+
+
+def _stop(client):
+    """Does not wait: uvicorn takes 0.2 s to shut down."""
+    client.close()
+    client.server.should_exit = True
+
+
 @pytest.fixture
-def serve():
-    """Starts a real server on a free loopback port, and gives a client of it with `.url`, `.server` and `.batcher`."""
+def serve(start_server):
+    """`start_server`, for one test."""
     with ExitStack() as stack:
 
-        def start(models=None, *, wrap=lambda app: app, **options):
-            app = create_app(models or Shouter("de", "en"), **options)
-            server, listener = http_server(wrap(app)), stack.enter_context(listen("127.0.0.1", 0))
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-            thread.start()
-            stack.callback(thread.join, 20)
-            stack.callback(setattr, server, "should_exit", True)
-            _until(lambda: server.started)
-            # Loading certificates, which plain HTTP never needs, would take longer than most tests.
-            client = stack.enter_context(httpx.Client(base_url=url, trust_env=False, verify=False, timeout=20))
-            client.url, client.server, client.batcher = url, server, app.state.batcher
+        def start(*models, **options):
+            client = start_server(*models, **options)
+            stack.callback(_stop, client)
             return client
 
         yield start

@@ -1,7 +1,11 @@
+import html
 import json
+import re
+import shlex
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -44,6 +48,35 @@ def test_models_are_chosen_by_name(serve, shouter):
     offer = client.get("/models").json()
     assert [(entry["name"], entry["source_language"]) for entry in offer["models"]] == [("a", None), ("b", "de")]
     assert offer["limits"]["max_beam"] == 100
+
+
+def test_doubts_and_origin_come_with_each_answer(serve):
+    question = {"texts": ["known", "odd", "refuse"], "strict": False}
+    answers = [group[0] for group in serve().post("/predict", json=question).json()["answers"]]
+    assert [(answer["text"], answer["origin"], answer["doubts"]) for answer in answers] == [
+        ("KNOWN", "memory", []),
+        ("ODD", "network", ["an odd word"]),
+        ("", "network", ["no known tags"]),
+    ]
+
+
+def test_a_text_that_is_too_long_is_named(serve):
+    reply = serve(max_length=5).post("/predict", json={"texts": ["a", "b" * 6, "c"]})
+    assert reply.json()["error"].startswith("Characters in text 2: 6 is over")
+
+
+@pytest.mark.parametrize("languages", [("ja", "pt-BR"), ()])
+def test_the_references_examples_work_for_any_model(serve, shouter, languages):
+    client = serve({"it's": shouter(*languages, features=["N"]), "other": shouter("fr", "ru")})
+    shown = re.findall(r'<pre class="(command|reply)"[^>]*>(.*?)</pre>', client.get("/docs").text, re.DOTALL)
+    replies = 0
+    for (_, command), (kind, reply) in pairwise(shown):
+        if kind == "reply":
+            _, url, *body = shlex.split(html.unescape(command))
+            real = client.post(url, content=body[1]) if body else client.get(url)
+            assert (real.status_code, real.json()) == (200, json.loads(html.unescape(reply)))
+            replies += 1
+    assert replies == 6
 
 
 def test_malformed_requests_say_what_is_wrong(serve):
@@ -120,7 +153,7 @@ def test_a_body_that_never_comes_is_not_waited_for(serve, monkeypatch, length, s
 
 def test_the_schema_describes_requests_and_replies(serve):
     schema = serve().get("/openapi.json").json()
-    assert set(schema["paths"]) == {"/predict", "/models", "/translate", "/languages", "/frontend/settings", "/health"}
+    assert set(schema["paths"]) == {"/predict", "/models", "/fill", "/translate", "/languages", "/frontend/settings", "/health"}
     body = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["required"] == ["texts"]
     assert "confidence" in schema["components"]["schemas"]["Answer"]["properties"]
@@ -148,7 +181,8 @@ def test_the_app_can_be_mounted_in_another(serve):
 
     client = serve(wrap=mounted)
     assert client.post("/mt/predict", json={"texts": ["a"]}).json()["answers"][0][0]["text"] == "A"
-    assert f"curl {client.url}/mt/predict" in client.get("/mt/docs").text
+    reference = client.get("/mt/docs").text
+    assert f"curl {client.url}/mt/predict" in reference and "MONTAG" in reference
 
 
 @pytest.mark.parametrize(

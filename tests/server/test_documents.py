@@ -25,6 +25,7 @@ def test_a_copying_model_returns_any_text_unchanged(text):
         ("<p>a <b>b <i>c</i></b> d</p><p>e<br>f</p>", ["a <b>b <i>c</i></b> d", "e", "f"]),
         ('<li> <a href="x" title="a > b"><b> a </b></a> </li>', ["a"]),
         ('a <A HREF="x">b</A> <img alt="c">', ['a <a id="1">b</a> <x id="3"/>']),
+        ("<a href=/>a</a> b", ['<a id="1">a</a> b']),
         ("<b>a</b> or <b>b</b>", ["<b>a</b> or <b>b</b>"]),
         ("run <code>ls<br><b>-l</b></code> at <time>noon</time>", ['run <x id="1"/> at <x id="2"/>']),
         ("a <span translate=NO><span>b</span> c</span> d", ['a <x id="1"/> d']),

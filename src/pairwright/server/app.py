@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from pairwright.server import api, libretranslate, pages
+from pairwright.server import api, libretranslate, pages, uploads
 from pairwright.server.batcher import Batcher
 from pairwright.server.catalogue import Catalogue
 from pairwright.server.guard import Guard
@@ -35,8 +35,9 @@ def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI
     app.router.route_class = DirectRoute
     app.state.batcher = batcher = Batcher(settings)
     api.add_routes(app, catalogue, batcher, settings)
+    uploads.add_routes(app, catalogue, batcher, settings)
     libretranslate.add_routes(app, catalogue, batcher, settings)
-    pages.add_routes(app)
+    pages.add_routes(app, catalogue)
 
     @app.exception_handler(HTTPException)
     async def refuse(request: Request, error: HTTPException) -> Response:
@@ -48,7 +49,7 @@ def create_app(models: "Model | Mapping[str, Model]", **options: Any) -> FastAPI
             allow_origins=settings.allow_origin,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", uploads.SUMMARY],
         )
     app.add_middleware(Guard, options=settings)
     return app

@@ -6,7 +6,7 @@ Nothing waits for a batch to fill: a batch is whatever arrived while the model w
 import asyncio
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +15,7 @@ from fastapi import HTTPException
 from pairwright.answers import Answer
 from pairwright.config import DEFAULT_BEAM
 from pairwright.errors import PairwrightError
-from pairwright.server.messages import too_much
+from pairwright.server.messages import queue_is_full, too_much
 from pairwright.server.options import ServeOptions
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ BATCH_WORK = 100_000  # about 256
 QUEUED_FULL_REQUESTS = 10  # the queue holds the work of this many of the largest requests
 MAX_ATTENTION = 10_000_000  # attention maps grow with the square of a text's length
 
+Text = str | tuple[str, str]
 Answers = list[list[Answer]]
 
 
@@ -40,19 +41,20 @@ class Search(NamedTuple):
     beam: int | None = None
     nbest: int = 1
     attention: bool = False
+    strict: bool = True
 
-    def work(self, text: str) -> int:
-        return (len(text) + TEXT_WORK) * max(self.beam or DEFAULT_BEAM, self.nbest)
+    def work(self, text: Text) -> int:
+        return (_length(text) + TEXT_WORK) * max(self.beam or DEFAULT_BEAM, self.nbest)
 
-    def run(self, texts: list[str]) -> Answers:
-        return self.model.nbest(texts, self.nbest, beam=self.beam, attention=self.attention)
+    def run(self, texts: Sequence[Text]) -> Answers:
+        return self.model.nbest(texts, self.nbest, beam=self.beam, attention=self.attention, strict=self.strict)
 
 
 class Piece(NamedTuple):
     """A request, or as much of one as fits in a batch."""
 
     search: Search
-    texts: list[str]
+    texts: list[Text]
     work: int
     done: "asyncio.Future[Answers | HTTPException]"
 
@@ -70,7 +72,9 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, THREAD_NAME)
         self._driver: asyncio.Task[None] | None = None
 
-    async def answer(self, search: Search, texts: list[str], work: int, client_left: "asyncio.Future[Any]") -> Answers:
+    async def answer(self, search: Search, texts: list[Text], work: int, client_left: "asyncio.Future[Any]") -> Answers:
+        if client_left.done():
+            raise _gone()
         loop = asyncio.get_running_loop()
         piece = Piece(search, texts, work, loop.create_future())
         self._waiting.append(piece)
@@ -78,7 +82,7 @@ class Lane:
             self._driver = loop.create_task(self._drive())
 
         def give_up(_: object) -> None:
-            piece.settle(HTTPException(408, "The client left before the answer was ready."))
+            piece.settle(_gone())
 
         client_left.add_done_callback(give_up)
         outcome = await piece.done
@@ -104,6 +108,10 @@ class Lane:
             else:
                 self._waiting.append(piece)
         return batch
+
+
+def _gone() -> HTTPException:
+    return HTTPException(408, "The client left before the answer was ready.")
 
 
 def _answer_batch(batch: list[Piece]) -> list[Answers | HTTPException]:
@@ -135,34 +143,38 @@ class Batcher:
             self.requests >= self._options.max_queue
             or lane.admitted_work + work > QUEUED_FULL_REQUESTS * self._options.max_work
         ):
-            raise HTTPException(503, "The server's queue is full. Try again shortly.", {"Retry-After": "1"})
+            raise queue_is_full()
         self.requests += 1
         lane.admitted_work += work
-        answers: Answers = []
         try:
-            for piece_texts, piece_work in _pieces(search, texts):
-                answers += await lane.answer(search, piece_texts, piece_work, client_left)
-            return answers
-        except HTTPException as error:  # the model counts lines from the start of the piece
-            error.detail = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + len(answers)), error.detail)
-            raise
+            return await _answer_in_turns(lane, search, texts, client_left)
         finally:
             self.requests -= 1
             lane.admitted_work -= work
 
+    async def answer_gaps(self, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]") -> Answers:
+        """For a file, which has limits of its own. A text that is too long gets a doubt, and stops nothing."""
+        limit = self._options.max_length
+        too_long = Answer("", 0.0, 0.0, doubts=(f"over the server's limit of {limit:,} characters",))
+        short = [text for text in texts if _length(text) <= limit]
+        answers = iter(await _answer_in_turns(self._large, search, short, client_left))
+        return [next(answers) if _length(text) <= limit else [too_long] for text in texts]
+
     def _checked_work(self, search: Search, texts: list[str]) -> int:
         options = self._options
         work = sum(map(search.work, texts))
+        lengths = [len(text) for text in texts] or [0]
+        longest = lengths.index(max(lengths))
         for what, amount, limit, option in (
             ("Texts in the request", len(texts), options.max_items, "--max-items"),
-            ("Characters in a text", max(map(len, texts), default=0), options.max_length, "--max-length"),
+            (f"Characters in text {longest + 1}", lengths[longest], options.max_length, "--max-length"),
             ("Beam", search.beam or 0, options.max_beam, "--max-beam"),
             ("Answers for a text", search.nbest, options.max_nbest, "--max-nbest"),
             ("Characters times beam", work, options.max_work, "--max-work"),
         ):
             if amount > limit:
                 raise too_much(what, amount, limit, option)
-        if search.attention and sum(len(text) ** 2 for text in texts) * search.nbest > MAX_ATTENTION:
+        if search.attention and sum(length**2 for length in lengths) * search.nbest > MAX_ATTENTION:
             raise HTTPException(
                 413,
                 f"The attention maps would be too large: the texts' squared lengths times nbest can total "
@@ -171,13 +183,28 @@ class Batcher:
         return work
 
 
+async def _answer_in_turns(lane: Lane, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]") -> Answers:
+    answers: Answers = []
+    try:
+        for piece_texts, piece_work in _pieces(search, texts):
+            answers += await lane.answer(search, piece_texts, piece_work, client_left)
+    except HTTPException as error:  # the model counts lines from the start of the piece
+        error.detail = re.sub(r"(?<=^Line )\d+", lambda line: str(int(line[0]) + len(answers)), error.detail)
+        raise
+    return answers
+
+
+def _length(text: Text) -> int:
+    return len(text) if isinstance(text, str) else sum(map(len, text))
+
+
 def _not_a_notice_about_a_request(record: logging.LogRecord) -> bool:
     """The model's notices quote unseen words, which would put clients' text in the log, a line for each request."""
     return record.levelno >= logging.ERROR or not str(record.threadName).startswith(THREAD_NAME)
 
 
-def _pieces(search: Search, texts: list[str]) -> Iterator[tuple[list[str], int]]:
-    piece: list[str] = []
+def _pieces(search: Search, texts: Sequence[Text]) -> Iterator[tuple[list[Text], int]]:
+    piece: list[Text] = []
     work = 0
     for text in texts:
         if piece and work + search.work(text) > BATCH_WORK:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from babel import Locale, UnknownLocaleError
 from fastapi import HTTPException
 
 from pairwright.config import TaskKind
@@ -34,6 +35,15 @@ class Entry:
     def codes(self) -> tuple[str, str]:
         """Source and target for LibreTranslate clients, which can only choose among codes."""
         return self.source_language or UNDETERMINED, self.target_language or self.name
+
+    def example(self) -> str:
+        """An input to show, since the training data is private: the source language's word for a day of the week."""
+        try:
+            days = Locale.parse(self.source_language or "en", sep="-").days["format"]["wide"]
+        except (ValueError, UnknownLocaleError):
+            days = Locale("en").days["format"]["wide"]
+        word = days[0] if self.task == "sentences" else days[0].lower()
+        return f"{word}\t{self.features[0]}" if self.features else word
 
 
 class Catalogue:

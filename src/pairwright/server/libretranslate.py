@@ -1,10 +1,11 @@
 """LibreTranslate's protocol, which many translation tools and plug-ins speak."""
 
+import html
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from pairwright.answers import Origin
 from pairwright.files.languages import english_name
@@ -21,10 +22,6 @@ SETTINGS_CHECK_REPLY = Translated(["Test"], "glossary", ["no model here translat
 
 
 class Translate(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"q": "Ein Hund rennt.", "source": "de", "target": "en"}]}
-    )
-
     q: str | Annotated[list[str], Field(fail_fast=True)] = Field(
         description="A text, or in JSON a list of texts. Line breaks are kept."
     )
@@ -61,8 +58,11 @@ class Language:
 
 def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: ServeOptions) -> None:
     listed = _languages(catalogue)
+    first = catalogue.entries[0]
+    example = {"q": first.example(), "source": first.codes[0], "target": first.codes[1]}
+    description = documented(Translate, example, JSON, *FORMS)
 
-    @app.post("/translate", response_model=Translation, tags=["LibreTranslate"], **documented(Translate, JSON, *FORMS))
+    @app.post("/translate", response_model=Translation, tags=["LibreTranslate"], **description)
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts."""
         asked = await parse(request, Translate, options.max_body, forms=True)
@@ -71,7 +71,8 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
             return _reply(asked, [SETTINGS_CHECK_REPLY], "en")
         entry = catalogue.by_languages(asked.source, asked.target)
         # Counted before the texts are cut up, which holds up every other request while it lasts.
-        parts = len(texts) + "".join(texts).count("<" if asked.format == "html" else "\n")
+        joined = "".join(texts)
+        parts = len(texts) + (html.unescape(joined).count("<") if asked.format == "html" else joined.count("\n"))
         if parts > options.max_items:
             raise too_much("Lines or tags in the request", parts, options.max_items, "--max-items")
         if asked.format == "html":
@@ -92,7 +93,7 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
     @app.get("/frontend/settings", tags=["LibreTranslate"])
     async def settings() -> dict[str, Any]:
         """Give the limit on a text's length and the first model's languages, as apps ask on starting."""
-        source, target = (spellings(code)[0] for code in catalogue.entries[0].codes)
+        source, target = (spellings(code)[0] for code in first.codes)
         names = {language.code: language.name for language in listed}
         return {
             "charLimit": options.max_length,

@@ -4,6 +4,7 @@ import errno
 import gc
 import logging
 import socket
+import sys
 from contextlib import suppress
 from ipaddress import ip_address
 
@@ -46,6 +47,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         log.warning("Anyone who can reach this machine can use the models: the server has no passwords and no TLS.")
     shown = "localhost" if address.is_unspecified else f"[{host}]" if address.version == 6 else host
     gc.freeze()  # or full collections would walk every loaded module, and stall all requests meanwhile
+    # A search gives up the interpreter at each step, and would wait 5 ms for it each time while a file is being parsed.
+    sys.setswitchinterval(0.0002)
     with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
         log.info("Serving at http://%s:%d/ (API reference at /docs). Ctrl-C stops.", shown, port)
         http_server(app).run([listener])

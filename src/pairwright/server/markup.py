@@ -13,6 +13,7 @@ MARKUP = re.compile(
 )
 TAG_NAME = re.compile(r"<(/?)([a-z][^\s/>]*)", re.IGNORECASE)
 ATTRIBUTE = re.compile(r"""([^\s=/>]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
+UNQUOTED_SLASH = re.compile(r"""=[^\s"'=]*+(?<=/>)\Z""")  # as in <a href=/>, which is no empty element
 
 _INLINE = """a abbr acronym b bdi bdo big cite code data del dfn em font i img ins kbd mark math nobr q s samp small
 span strike strong sub sup svg time tt u var wbr"""
@@ -57,7 +58,7 @@ def _tag(text: str) -> Token:
         return Token(Kind.BLOCK, text)
     if match[1]:
         return Token(Kind.END, text, name)
-    if name in VOID or text.endswith("/>"):
+    if name in VOID or (text.endswith("/>") and not UNQUOTED_SLASH.search(text)):
         return _whole(text, name)
     return Token(Kind.START, text, name)
 

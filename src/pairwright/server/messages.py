@@ -1,8 +1,9 @@
 """Reading requests and writing replies, with little work for each: a model call can take under a millisecond."""
 
 import asyncio
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -10,9 +11,12 @@ from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
+from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 
 BODY_SECONDS = 30
+UPLOAD_SECONDS = 120
+FORM_OVERHEAD = 10_000  # bytes of a form besides its file
 JSON = "application/json"
 MULTIPART = "multipart/form-data"
 FORMS = ("application/x-www-form-urlencoded", MULTIPART)
@@ -40,9 +44,14 @@ def too_much(what: str, amount: int, limit: int, option: str) -> HTTPException:
     return HTTPException(413, f"{what}: {amount:,} is over the limit of {limit:,} (the server's {option}).")
 
 
-def documented(schema: type[BaseModel], *media_types: str) -> dict[str, Any]:
+def queue_is_full() -> HTTPException:
+    return HTTPException(503, "The server's queue is full. Try again shortly.", {"Retry-After": "1"})
+
+
+def documented(schema: type[BaseModel], example: dict[str, Any] | None, *media_types: str) -> dict[str, Any]:
     """The OpenAPI description of a route that reads its own body with `parse`."""
-    content = {media_type: {"schema": schema.model_json_schema()} for media_type in media_types}
+    body = {"schema": schema.model_json_schema(), "example": example}
+    content = dict.fromkeys(media_types, body)
     errors = {
         400: "The request is malformed, or the model cannot answer it.",
         413: "The request is over a limit.",
@@ -66,48 +75,72 @@ def departure(request: Request) -> Iterator["asyncio.Future[Any]"]:
 
 async def parse(request: Request, schema: type[Schema], max_body: int, *, forms: bool = False) -> Schema:
     """With `forms`, the fields may also come as a form, in the query string, or some in each."""
-    body = await _read_body(request, max_body)
+    body = await _read_body(request, max_body, "--max-body", BODY_SECONDS)
+    media_type = request.headers.get("content-type", "")
+    # `curl -d '{...}'` labels JSON as a form.
+    is_form = media_type.startswith(FORMS) and not body.lstrip().startswith(b"{")
     try:
-        # `curl -d '{...}'` labels JSON as a form.
-        is_form = request.headers.get("content-type", "").startswith(FORMS) and not body.lstrip().startswith(b"{")
-        if forms and (is_form or not body):
-            query = _urlencoded_fields(request.scope["query_string"])
-            return schema.model_validate(query | await _form_fields(request, body))
-        return schema.model_validate_json(body)
+        if not forms or (body and not is_form):
+            return schema.model_validate_json(body)
+        fields = _urlencoded_fields(request.scope["query_string"])
+        if media_type.startswith(MULTIPART):
+            async with _multipart(request, body, files=0) as form:
+                return schema.model_validate(fields | _by_name(form.multi_items()))
+        return schema.model_validate(fields | _urlencoded_fields(body))
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        place = ".".join(map(str, first["loc"]))[:80] or "The body"
-        raise HTTPException(400, f"{place}: {first['msg']}. See /docs for the fields.") from None
+        raise _malformed(error) from None
 
 
-async def _read_body(request: Request, limit: int) -> bytes:
+async def parse_upload(request: Request, schema: type[Schema], max_upload: int) -> tuple[str, Schema]:
+    """The name of the form's `file`, and its fields with that file's bytes. A blank field is left out."""
+    body = await _read_body(request, max_upload, "--max-upload", UPLOAD_SECONDS, spare=FORM_OVERHEAD)
+    async with _multipart(request, body, files=1) as form:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or not file.filename:
+            raise HTTPException(400, "Send the file as the field `file` of a multipart form: curl -F file=@words.csv.")
+        content = await file.read()
+        fields = {name: value for name, value in form.items() if value} | {"file": content}
+    if len(content) > max_upload:
+        raise too_much("Bytes in the file", len(content), max_upload, "--max-upload")
+    try:
+        return file.filename, schema.model_validate(fields)
+    except ValidationError as error:
+        raise _malformed(error) from None
+
+
+def _malformed(error: ValidationError) -> HTTPException:
+    first = error.errors(include_input=False)[0]
+    place = ".".join(map(str, first["loc"]))[:80] or "The body"
+    return HTTPException(400, f"{place}: {first['msg']}. See /docs for the fields.")
+
+
+async def _read_body(request: Request, limit: int, option: str, seconds: float, spare: int = 0) -> bytes:
     size = int(request.headers.get("content-length", 0))
     body = bytearray()
     try:
-        if size <= limit:
+        if size <= limit + spare:
             # Without a deadline, a stalled client would hold up shutdown.
-            async with asyncio.timeout(BODY_SECONDS):
+            async with asyncio.timeout(seconds):
                 async for chunk in request.stream():
                     body += chunk
-                    if (size := len(body)) > limit:
+                    if (size := len(body)) > limit + spare:
                         break
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from None
-    if size > limit:
-        raise too_much("Bytes in the request", size, limit, "--max-body")
+        raise HTTPException(408, f"The body did not arrive within {seconds} seconds.") from None
+    if size > limit + spare:
+        raise too_much("Bytes in the request", size, limit, option)
     return bytes(body)
 
 
-async def _form_fields(request: Request, body: bytes) -> dict[str, Any]:
-    if not request.headers.get("content-type", "").startswith(MULTIPART):
-        return _urlencoded_fields(body)
+def _multipart(request: Request, body: bytes, files: int) -> AbstractAsyncContextManager[FormData]:
+    stream = io.BytesIO(body)
 
     async def receive() -> dict[str, Any]:
-        return {"type": "http.request", "body": body}
+        await asyncio.sleep(0)  # other requests get a turn between the blocks of a large form
+        block = stream.read(2**16)
+        return {"type": "http.request", "body": block, "more_body": bool(block)}
 
-    replayed = Request(request.scope, receive)
-    async with replayed.form(max_files=0, max_fields=MAX_FIELDS, max_part_size=len(body)) as form:
-        return _by_name(form.multi_items())
+    return Request(request.scope, receive).form(max_files=files, max_fields=MAX_FIELDS, max_part_size=len(body))
 
 
 def _urlencoded_fields(encoded: bytes) -> dict[str, Any]:

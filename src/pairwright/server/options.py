@@ -29,6 +29,10 @@ class ServeOptions:
     """Most answers for a text."""
     max_work: int = 5_000_000
     """Most work in a request: its characters, plus 10 for each text, times the beam."""
+    max_upload: int = 20_000_000
+    """Most bytes in a file to fill."""
+    max_gaps: int = 100_000
+    """Most gaps in a file to fill."""
     max_queue: int = 1000
     """Most requests being answered or waiting; further ones get status 503."""
 

@@ -1,155 +1,260 @@
-// Text from users and models only ever reaches the page through textContent and other plain properties.
+// Keeps each row's answer up to date, and the work safe across reloads and restarts of the server.
+import { showAlternatives } from "./alternatives.js";
+import { showAttention } from "./attention.js";
+import { $, Unavailable, call, number } from "./common.js";
+import { openFill } from "./fill.js";
+import { replaceRows, rows, sheet } from "./rows.js";
+
 const PAUSE_MS = 50;
+const RETRY_MS = 1000;
+const PATIENCE_MS = 4000;
 const ALTERNATIVES = 5;
+const LINES_AT_ONCE = 64;
 const MAX_MAPPED_LENGTH = 1000;
-const MAX_CELLS = 15000;
-const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
+const SAVED = `pairwright ${location.pathname}`;
 
-const $ = (id) => document.getElementById(id);
+const details = $("details");
 let offer; // the reply of /models
+let model;
+let answers = new Map(); // the best answer for each key
+let detailed = {}; // the active row's key and all its answers
+let drawn = {}; // what `details` shows
 let latest = new AbortController();
-let timer;
-let askedLine = 0;
-let outputs = new Map(); // the answer shown for each input of the current model, so that only edited lines are sent
+let timer, watchdog, cleared;
+let trouble = ""; // with the server; it lasts until the server answers
+let refusal = ""; // of something that the user did; it lasts until they do something else
 
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+// A row's key names its model and input. Blank tags stand for those of the row above.
+function assignKeys() {
+  let tags = "";
+  for (const row of rows) {
+    // The language decides which forms of Han characters are drawn, and a screen reader's voice.
+    setProperty(row.source, "lang", model.source_language ?? "");
+    setProperty(row.output, "lang", model.target_language ?? "");
+    setProperty(row.tags, "placeholder", tags || "Type tags here");
+    tags = row.tags.value.trim() || tags;
+    const text = row.text.trim();
+    row.input = text && tags && sheet.hasTags && !text.includes("\t") ? `${text}\t${tags}` : text;
+    row.key = row.input && JSON.stringify([model.name, row.input]);
+  }
 }
 
-const model = () => offer.models[$("model").selectedIndex];
-const percent = (share) => `${Math.round(100 * share)}%`;
-const caretLine = () => $("source").value.slice(0, $("source").selectionStart).split("\n").length - 1;
-
-async function call(path, init) {
-  const response = await fetch(path, init).catch(() => {
-    throw new Error("The server cannot be reached. Is it still running?");
-  });
-  const body = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
-  if (body.error) throw new Error(body.error);
-  return body;
+// Setting an attribute costs a layout even where the value is the same, and there may be a thousand rows.
+function setProperty(node, name, value) {
+  if (node[name] !== value) node[name] = value;
 }
 
-async function predict(question, signal) {
-  if (!question.texts.length) return [];
-  const body = JSON.stringify({ model: model().name, ...question });
-  const headers = { "Content-Type": "application/json" };
-  return (await call("predict", { method: "POST", headers, body, signal })).answers;
-}
-
-function schedule() {
+function changed() {
   latest.abort();
+  refusal = "";
+  if (rows.some((row) => row.text)) cleared = null;
+  assignKeys();
+  save();
+  draw();
   clearTimeout(timer);
-  askedLine = caretLine();
-  document.querySelector("main").ariaBusy = "true";
   timer = setTimeout(refresh, PAUSE_MS);
 }
 
 async function refresh() {
   const { signal } = (latest = new AbortController());
-  const tags = model().features.length ? $("tags").value.trim() : "";
-  const inputs = $("source").value.split("\n").map((line) => {
-    if (!line.trim()) return "";
-    return tags && !line.includes("\t") ? `${line}\t${tags}` : line;
-  });
-  // Alternatives and attention are for the line being edited, or the nearest one that has text.
-  const before = inputs.findLastIndex((input, index) => input && index <= askedLine);
-  const line = before >= 0 ? before : inputs.findIndex(Boolean);
-  const current = inputs[line];
-  const others = [...new Set(inputs)].filter((input) => input && input !== current && !outputs.has(input));
-  const nbest = Math.min(ALTERNATIVES, offer.limits.max_nbest);
-  const attention = model().attention && current?.length <= MAX_MAPPED_LENGTH;
+  watchdog ??= setTimeout(() => report("The server is not answering. Still waiting…"), PATIENCE_MS);
   try {
-    const [[choices = []], answers] = await Promise.all([
-      predict({ texts: current ? [current] : [], nbest, attention }, signal),
-      predict({ texts: others }, signal),
-    ]);
-    if (signal.aborted) return;
-    outputs = new Map([...outputs].filter(([input]) => inputs.includes(input)));
-    others.forEach((input, index) => outputs.set(input, answers[index][0].text));
-    show(inputs, line, choices, "");
+    if (trouble) await reconnect(signal);
+    await answerActiveRow(signal);
+    const waiting = new Map(rows.filter(({ key }) => key && !answers.has(key)).map(({ key, input }) => [key, input]));
+    for (const lines = [...waiting]; lines.length; ) await answerLines(lines.splice(0, LINES_AT_ONCE), {}, signal);
+    heard();
+    const keys = new Set(rows.map(({ key }) => key));
+    answers = new Map([...answers].filter(([key]) => keys.has(key)));
   } catch (error) {
-    // The model's own advice is to type a tab, which here would move the focus.
-    const untagged = /^Line \d+ has no (known )?tags/.test(error.message);
-    if (!signal.aborted) show([], -1, [], untagged ? "This model needs tags that it knows. Fill in Tags." : error.message);
+    if (signal.aborted) return;
+    heard();
+    report(`${error.message} Trying again…`);
+    timer = setTimeout(refresh, RETRY_MS);
   }
 }
 
-function show(inputs, line, choices, error) {
-  function choose(answer) {
-    if (answer) outputs.set(inputs[line], answer.text);
-    $("output").textContent = inputs.map((input) => outputs.get(input) ?? "").join("\n");
-    if (answer) showMap(answer.attention);
+// A server that comes back may have other models, or new ones under the same names.
+async function reconnect(signal) {
+  await loadModels(model.name, signal);
+  [answers, detailed] = [new Map(), {}];
+  assignKeys();
+  report("");
+}
+
+async function answerActiveRow(signal) {
+  const { key, input } = sheet.active;
+  if (!key || detailed.key === key) return;
+  const nbest = Math.min(ALTERNATIVES, offer.limits.max_nbest);
+  const attention = model.attention && input.length <= MAX_MAPPED_LENGTH;
+  const [choices] = await answerLines([[key, input]], { nbest, attention }, signal);
+  detailed = { key, choices };
+  draw();
+}
+
+async function answerLines(lines, fields, signal) {
+  const found = await predict(lines.map(([, input]) => input), fields, signal);
+  signal.throwIfAborted();
+  lines.forEach(([key], index) => answers.set(key, found[index][0]));
+  heard();
+  report("");
+  return found;
+}
+
+// A refused request is halved until the line at fault stands alone, and only that line gets the message.
+async function predict(texts, fields, signal) {
+  try {
+    const [length, limit] = [Math.max(...texts.map((text) => [...text].length)), offer.limits.max_length];
+    if (length > limit) throw new Error(`This line has ${number(length)} characters, and the limit is ${number(limit)}. Split it.`);
+    const body = JSON.stringify({ model: model.name, texts, strict: false, ...fields });
+    const response = await call("predict", { method: "POST", headers: { "Content-Type": "application/json" }, body, signal });
+    return (await response.json()).answers;
+  } catch (error) {
+    if (signal.aborted || error instanceof Unavailable) throw error;
+    if (error.message.startsWith("There is no model named")) throw new Unavailable("The server’s models have changed.");
+    if (texts.length === 1) return [[{ error: error.message.replace(/^Line 1\b/, "This line") }]];
+    const half = texts.length >> 1;
+    return [...(await predict(texts.slice(0, half), fields, signal)), ...(await predict(texts.slice(half), fields, signal))];
   }
-  const chosen = choices.find((answer) => answer.text === outputs.get(inputs[line])) ?? choices[0];
-  const rows = choices.map((answer) =>
-    element(
-      "label",
-      { className: "choice" },
-      element("input", { type: "radio", name: "choice", checked: answer === chosen, onchange: () => choose(answer) }),
-      element("span", { className: "text", dir: "auto", textContent: answer.text }),
-      element("span", { className: "quiet", textContent: percent(answer.confidence) }),
-    ),
-  );
-  $("alternatives").replaceChildren(...rows);
-  $("map").dir = RIGHT_TO_LEFT.test(inputs[line]) ? "rtl" : "ltr";
-  $("which-line").textContent = inputs.filter(Boolean).length > 1 ? `for line ${line + 1}` : "";
-  $("alternatives-field").hidden = $("attention-field").hidden = !chosen;
-  $("error").textContent = error;
-  choose(chosen);
-  document.querySelector("main").ariaBusy = "false";
 }
 
-function showMap(map) {
-  $("map").hidden = !map || map.source.length * map.target.length > MAX_CELLS;
-  if ($("map").hidden) {
-    $("map-note").textContent = model().attention
-      ? "This line is too long to draw. Put each sentence on a line of its own."
-      : "This model has no attention: it reads its input into one fixed-size state.";
-    return;
+function heard() {
+  clearTimeout(watchdog);
+  watchdog = null;
+}
+
+function report(message) {
+  trouble = message;
+  draw();
+}
+
+function draw() {
+  let [filled, doubtful, waiting] = [0, 0, 0];
+  for (const row of rows) {
+    const answer = row.key ? (row.choices[row.key] ?? answers.get(row.key)) : null;
+    // Until the new answer comes, the old one stays, faded.
+    if (answer !== undefined) row.show(answer);
+    row.node.classList.toggle("stale", answer === undefined);
+    if (row.key) filled++;
+    if (answer === undefined) waiting++;
+    if (answer?.error || answer?.doubts.length) doubtful++;
   }
-  $("map-note").textContent = "Each row shows where in the input the model looked to write that part of the answer.";
-  const label = (token, scope) => {
-    const text = token.trim() || "␣";
-    return element("th", { scope }, element("bdi", { textContent: text, className: text.length > 2 ? "long" : "" }));
-  };
-  const rows = map.target.map((token, row) => {
-    const cells = map.weights[row].map((weight, column) => {
-      const cell = element("td", { title: `${map.source[column]} → ${token}: ${percent(weight)}` });
-      cell.style.setProperty("--weight", percent(weight));
-      return cell;
-    });
-    return element("tr", {}, label(token, "row"), ...cells);
-  });
-  const head = element("tr", {}, element("td"), ...map.source.map((token) => label(token, "col")));
-  const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
-  $("map").replaceChildren(table);
+  const counts = [filled > 1 && `${number(filled)} lines`, doubtful && `${number(doubtful)} to check`];
+  $("summary").textContent = counts.filter(Boolean).join(" · ");
+  $("notice").textContent = trouble || refusal;
+  $("copy").disabled = !filled || waiting > 0;
+  $("clear").disabled = !cleared && rows.length === 1 && !filled;
+  $("clear").textContent = cleared ? "Undo" : "Clear";
+  const detailsWaiting = Boolean(sheet.active.key) && detailed.key !== sheet.active.key;
+  document.querySelector("main").ariaBusy = waiting > 0 || detailsWaiting;
+  drawDetails(detailsWaiting);
 }
 
-function switchModel() {
-  const { name, source_language: source, target_language: target, parameters, features } = model();
-  const facts = [offer.models.length === 1 && name, source && target && `${source} → ${target}`];
-  $("about").textContent = [...facts, `${parameters.toLocaleString("en")} parameters`].filter(Boolean).join(" · ");
-  // The language decides which forms of Han characters are drawn, and a screen reader's voice.
-  $("source").lang = source ?? "";
-  $("output").lang = $("alternatives").lang = target ?? "";
-  $("tags-field").hidden = !features.length;
-  $("known-tags").textContent = `Separate tags with semicolons. This model knows: ${features.join(" ")}`;
-  outputs = new Map();
-  schedule();
+function drawDetails(waiting) {
+  const row = sheet.active;
+  details.classList.toggle("stale", waiting);
+  details.inert = waiting;
+  if (details.parentNode !== row.node) row.node.append(details);
+  if (waiting) return;
+  details.hidden = !row.key || !row.answer?.text || !detailed.choices[0].text;
+  if (details.hidden) return;
+  $("which-line").textContent = rows.length > 1 ? `for line ${row.line}` : "";
+  const shown = detailed.choices.find(({ text }) => text === row.answer.text) ?? row.answer;
+  const isNew = drawn.detailed !== detailed || drawn.row !== row;
+  $("alternatives").lang = row.output.lang;
+  if (isNew) showAlternatives(detailed.choices, shown, model.task, (answer) => choose(row, answer));
+  if (isNew || drawn.shown !== shown) showAttention(shown, row.input, model);
+  drawn = { detailed, row, shown };
 }
 
-try {
-  offer = await call("models");
-  $("model").append(...offer.models.map(({ name }) => new Option(name)));
+function choose(row, answer) {
+  const { text, origin, confidence, doubts } = answer;
+  if (answer === detailed.choices[0]) delete row.choices[row.key];
+  else row.choices[row.key] = { text, origin, confidence, doubts, chosen: true };
+  save();
+  draw();
+}
+
+async function loadModels(wanted, signal) {
+  offer = await (await call("models", { signal })).json();
+  $("model").replaceChildren(...offer.models.map(({ name }) => new Option(name, name)));
   $("model").hidden = offer.models.length === 1;
-  $("model").onchange = switchModel;
-  $("source").oninput = $("tags").oninput = schedule;
-  $("source").onkeyup = $("source").onclick = () => {
-    if (caretLine() !== askedLine) schedule();
-  };
-  switchModel();
-} catch (error) {
-  $("error").textContent = error.message;
+  useModel(wanted);
+  if (wanted && wanted !== model.name) refusal = `The server no longer has ${wanted}. These answers are from ${model.name}.`;
 }
+
+function useModel(wanted) {
+  model = offer.models.find(({ name }) => name === wanted) ?? offer.models[0];
+  const { name, source_language: source, target_language: target, parameters, features } = model;
+  $("model").value = name;
+  const facts = [offer.models.length === 1 && name, source && target && `${source} → ${target}`];
+  $("about").textContent = [...facts, `${number(parameters)} parameters`].filter(Boolean).join(" · ");
+  sheet.hasTags = features.length > 0;
+  document.body.classList.toggle("has-tags", sheet.hasTags);
+  $("known-tags").hidden = !sheet.hasTags;
+  $("known-tags").textContent =
+    `Separate tags with semicolons; a line without tags takes those above it. This model knows: ${features.join(" ")}`;
+}
+
+// The tab's own storage lasts through reloads, and goes when the tab is closed. It may be full or turned off.
+function save() {
+  try {
+    sessionStorage.setItem(SAVED, JSON.stringify({ model: model.name, rows, active: rows.indexOf(sheet.active) }));
+  } catch {}
+}
+
+function saved() {
+  try {
+    return JSON.parse(sessionStorage.getItem(SAVED)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+function copy() {
+  const text = rows.map((row) => row.output.textContent).join("\n").replace(/\n+$/, "");
+  // navigator.clipboard is missing on a page that came from another machine over plain HTTP.
+  document.oncopy = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  $("copy").textContent = document.execCommand("copy") ? "Copied" : "Not copied";
+  document.oncopy = null;
+  setTimeout(() => ($("copy").textContent = "Copy answers"), 1500);
+}
+
+function clearOrUndo() {
+  const contents = cleared ?? [{}];
+  cleared = cleared ? null : rows.map((row) => row.toJSON());
+  replaceRows(contents);
+}
+
+async function start() {
+  const work = saved();
+  watchdog = setTimeout(() => ($("notice").textContent = "The server is not answering. Still waiting…"), PATIENCE_MS);
+  try {
+    await loadModels(work.model);
+  } catch (error) {
+    $("notice").textContent = `${error.message} Trying again…`;
+    return setTimeout(start, RETRY_MS);
+  } finally {
+    heard();
+  }
+  const refuse = (message) => {
+    refusal = message;
+    draw();
+  };
+  const modelIsGone = refusal;
+  Object.assign(sheet, { onChange: changed, onRefusal: refuse });
+  replaceRows(work.rows ?? [{}], work.active);
+  refuse(modelIsGone);
+  $("model").onchange = () => {
+    useModel($("model").value);
+    changed();
+  };
+  $("copy").onclick = copy;
+  $("clear").onclick = clearOrUndo;
+  $("open-fill").onclick = () => openFill(model, offer.limits);
+}
+
+start();
