@@ -153,7 +153,15 @@ def test_a_body_that_never_comes_is_not_waited_for(serve, monkeypatch, length, s
 
 def test_the_schema_describes_requests_and_replies(serve):
     schema = serve().get("/openapi.json").json()
-    assert set(schema["paths"]) == {"/predict", "/models", "/fill", "/translate", "/languages", "/frontend/settings", "/health"}
+    assert set(schema["paths"]) == {
+        "/predict",
+        "/models",
+        "/fill",
+        "/translate",
+        "/languages",
+        "/frontend/settings",
+        "/health",
+    }
     body = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["required"] == ["texts"]
     assert "confidence" in schema["components"]["schemas"]["Answer"]["properties"]

@@ -159,7 +159,9 @@ def test_a_paragraphs_alternatives_show_their_differences_and_stay_in_view(page)
 
 def test_the_map_joins_the_pieces_of_a_word(page):
     paste(page, "ein Schlittenhund rennt.")
-    pieces = page.locator("#map thead .piece").evaluate_all("cells => cells.map(cell => [cell.textContent, cell.title])")
+    pieces = page.locator("#map thead .piece").evaluate_all(
+        "cells => cells.map(cell => [cell.textContent, cell.title])"
+    )
     assert pieces == [[piece, "Schlittenhund"] for piece in ("Schli", "ttenh", "und")]
     assert page.locator("#map tbody .piece").all_text_contents() == ["SCHLI", "TTENH", "UND"]
 

@@ -46,7 +46,12 @@ def test_tables_keep_their_form(serve):
 
 def test_mistakes_name_the_users_file_and_no_path_of_the_server(serve, shouter, tmp_path):
     client = serve(shouter())
-    for name, content in [("mine.po", b"msgid nonsense"), ("mine.csv", b"a,\xff"), ("mine.xlsx", b"PK"), ("mine.csv.gz", b"a")]:
+    for name, content in [
+        ("mine.po", b"msgid nonsense"),
+        ("mine.csv", b"a,\xff"),
+        ("mine.xlsx", b"PK"),
+        ("mine.csv.gz", b"a"),
+    ]:
         reply = fill(client, name, content)
         assert reply.status_code == 400 and name in reply.json()["error"] and str(tmp_path) not in reply.text
     for request in [{"json": {}}, {"data": {"file": "a"}}, {"files": {"other": ("a.po", b"")}}]:

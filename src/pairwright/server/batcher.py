@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("pairwright")
 
-THREAD_NAME = "pairwright-lane"
 TEXT_WORK = 10  # what a text costs however short it is, in characters
 SMALL_WORK = 6_000  # about 16 sentences at the usual beam
 BATCH_WORK = 100_000  # about 256
@@ -69,7 +68,7 @@ class Lane:
     def __init__(self) -> None:
         self.admitted_work = 0
         self._waiting: list[Piece] = []
-        self._thread = ThreadPoolExecutor(1, THREAD_NAME)
+        self._thread = ThreadPoolExecutor(1, "pairwright-lane")
         self._driver: asyncio.Task[None] | None = None
 
     async def answer(self, search: Search, texts: list[Text], work: int, client_left: "asyncio.Future[Any]") -> Answers:
@@ -134,7 +133,6 @@ class Batcher:
         self._options = options
         self._small, self._large = Lane(), Lane()
         self.requests = 0
-        log.addFilter(_not_a_notice_about_a_request)
 
     async def answer(self, search: Search, texts: list[str], client_left: "asyncio.Future[Any]") -> Answers:
         work = self._checked_work(search, texts)
@@ -183,7 +181,9 @@ class Batcher:
         return work
 
 
-async def _answer_in_turns(lane: Lane, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]") -> Answers:
+async def _answer_in_turns(
+    lane: Lane, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]"
+) -> Answers:
     answers: Answers = []
     try:
         for piece_texts, piece_work in _pieces(search, texts):
@@ -196,11 +196,6 @@ async def _answer_in_turns(lane: Lane, search: Search, texts: Sequence[Text], cl
 
 def _length(text: Text) -> int:
     return len(text) if isinstance(text, str) else sum(map(len, text))
-
-
-def _not_a_notice_about_a_request(record: logging.LogRecord) -> bool:
-    """The model's notices quote unseen words, which would put clients' text in the log, a line for each request."""
-    return record.levelno >= logging.ERROR or not str(record.threadName).startswith(THREAD_NAME)
 
 
 def _pieces(search: Search, texts: Sequence[Text]) -> Iterator[tuple[list[Text], int]]:

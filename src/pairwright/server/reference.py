@@ -28,7 +28,9 @@ async def render(app: FastAPI, catalogue: Catalogue, url: str, template: str) ->
         command = ["curl", url + path]
         if content and JSON not in content:
             command += ["-F", "file=@-;filename=words.txt", "--form-string", f"model={catalogue.entries[0].name}"]
-            examples[path] = Example(f"echo {shlex.quote(catalogue.entries[0].example())} | {shlex.join(command)}", None)
+            examples[path] = Example(
+                f"echo {shlex.quote(catalogue.entries[0].example())} | {shlex.join(command)}", None
+            )
             continue
         body = json.dumps(content[JSON]["example"], ensure_ascii=False) if content else ""
         command += ["--json", body] if body else []

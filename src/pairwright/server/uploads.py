@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import io
+import logging
 import re
 import zipfile
 from collections.abc import Sequence
@@ -21,13 +22,14 @@ from pairwright.errors import PairwrightError
 from pairwright.files.gaps import Gap
 from pairwright.files.lines import File
 from pairwright.filling import Filled, fill_stream
-from pairwright.server.batcher import THREAD_NAME, Batcher, Search
+from pairwright.server.batcher import Batcher, Search
 from pairwright.server.catalogue import Catalogue
 from pairwright.server.messages import MULTIPART, departure, documented, parse_upload, queue_is_full, too_much
 from pairwright.server.options import ServeOptions
 
 MAX_UPLOADS = 4  # being received, waiting or being filled; one is filled at a time
 UNPACKED_RATIO = 10  # a workbook or a .gz file may unpack to this many times --max-upload
+THREAD_NAME = "pairwright-upload"
 SUMMARY = "Pairwright-Summary"
 BYTES = "application/octet-stream"
 
@@ -70,6 +72,7 @@ class Job(NamedTuple):
 
 
 def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: ServeOptions) -> None:
+    logging.getLogger("pairwright").addFilter(_not_about_an_upload)
     thread, places = ThreadPoolExecutor(1, THREAD_NAME), asyncio.Semaphore(MAX_UPLOADS)
     description = documented(Upload, None, MULTIPART)
     description["responses"][200] = {
@@ -89,7 +92,12 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
                 answer = Answerer(batcher, Search(model, strict=False), client_left, options.max_gaps)
                 job = Job(name, upload, model.info(), answer, UNPACKED_RATIO * options.max_upload)
                 content, filled = await asyncio.get_running_loop().run_in_executor(thread, _fill, job)
-        return Response(content, headers={SUMMARY: filled.summary()[-1]}, media_type=BYTES)
+        return Response(content, headers={SUMMARY: str(filled)}, media_type=BYTES)
+
+
+def _not_about_an_upload(record: logging.LogRecord) -> bool:
+    """Notices about a file quote it, which would put a client's text in the log."""
+    return not str(record.threadName).startswith(THREAD_NAME)
 
 
 def _fill(job: Job) -> tuple[bytes, Filled]:
