@@ -41,15 +41,28 @@ def test_the_command_imports_no_torch_and_ends_with_the_counts(file, reverse_fol
     assert done.stderr.splitlines()[-1].startswith("Filled 3: 0 from memory, 3 from the network. Doubtful: ")
 
 
-def test_without_a_model_it_learns_from_the_rows_that_are_done(file, run):
+def test_without_a_model_it_learns_from_the_rows_that_are_done(file, run, reversals):
     output = file.with_name("b.conllu")
     small = "--epochs=1", "--threads=1", "--hidden=16", "--ensemble=1"
-    outcome = run("fill", file, "-o", output, "--save-model", file.with_name("kept"), *small)
+    terms = file.with_name("terms.tsv")
+    terms.write_text(f"{reversals[-1][0]}\tmine\n")
+    file.write_text(file.read_text() + treebank([(reversals[0][0], "")]))
+    outcome = run("fill", file, "-o", output, "--save-model", file.with_name("kept"), "--glossary", terms, *small)
     assert outcome.code == 0, outcome.err
-    assert "Read 30 pairs" in outcome.err
-    assert output.read_text().splitlines()[:60] == file.read_text().splitlines()[:60]
-    pairwright.fill(file, file.with_name("c.conllu"), file.with_name("kept"))
+    assert "1 from memory, 2 from the network, 1 from the glossary" in outcome.err
+    assert output.read_text().startswith(treebank(reversals[:30]))
+    assert output.read_text().endswith(treebank([(reversals[-1][0], "mine"), reversals[0]]))
+    pairwright.fill(file, file.with_name("c.conllu"), file.with_name("kept"), glossary=terms)
     assert file.with_name("c.conllu").read_text() == output.read_text()
+
+
+def test_a_row_that_cannot_be_answered_stops_nothing(tmp_path, reverse_model):
+    (tmp_path / "a.csv").write_text("source,target\n语言,\nabc,\n", "utf-8")
+    counts = pairwright.fill(tmp_path / "a.csv", tmp_path / "b.csv", reverse_model)
+    _, unreadable, plain = (tmp_path / "b.csv").read_text("utf-8").splitlines()
+    assert "unknown" in unreadable
+    assert plain.startswith("abc,cba,")
+    assert counts.doubtful >= 1
 
 
 def test_an_interrupted_training_writes_nothing(file, run, monkeypatch):
@@ -64,14 +77,14 @@ def test_an_interrupted_training_writes_nothing(file, run, monkeypatch):
 
 def test_a_file_without_gaps_needs_no_training(file, no_training):
     file.write_text(treebank([("a", "b")]))
-    assert pairwright.fill(file, file.with_name("b.conllu")).summary() == ["There were no gaps to fill."]
+    assert str(pairwright.fill(file, file.with_name("b.conllu"))) == "There were no gaps to fill."
     assert file.with_name("b.conllu").read_bytes() == file.read_bytes()
 
 
-@pytest.mark.parametrize(("done", "message"), [(0, "needs 10 or more"), (3, "needs 10 or more, but .* has 3")])
-def test_too_few_rows_to_learn_from(file, no_training, done, message):
+@pytest.mark.parametrize("done", [0, 3])
+def test_too_few_rows_to_learn_from(file, no_training, done):
     file.write_text(treebank([("a", "b")] * done + [("c", "")]))
-    with pytest.raises(PairwrightError, match=message):
+    with pytest.raises(PairwrightError, match=f"needs 10 or more, but .* has {done} "):
         pairwright.fill(file, file.with_name("b.conllu"))
 
 

@@ -140,7 +140,7 @@ def _review(entry: Entry, source: str, charset: str, guessed_form: str, answer: 
         text.encode(charset)
     except UnicodeEncodeError as error:
         return rejected(answer, f"{charset} has no U+{ord(text[error.start]):04X} (convert the file to UTF-8)")
-    guess = [f"{guessed_form} is a copy of the general plural"] if guessed_form else []
+    guess = [f"guessed plural form: {guessed_form} is a copy of the form for 5"] if guessed_form else []
     return replace(answer, text=text, doubts=(*answer.doubts, *guess))
 
 

@@ -64,8 +64,8 @@ def fill(
         else:
             filled = Filled()
             opened.copy_to(packed)
-    for line in filled.summary():
-        log.info(line)
+    filled.notices.report()
+    log.info(str(filled))
     return filled
 
 

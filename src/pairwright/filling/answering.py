@@ -6,15 +6,13 @@ from typing import Any, BinaryIO
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
+from pairwright.decoding.notices import Notices
 from pairwright.errors import PairwrightError
 from pairwright.files.formats import find_filler, format_of, read_file
 from pairwright.files.gaps import Answerer, Gap
 from pairwright.files.languages import english_name, written_form
 from pairwright.files.lines import File
-from pairwright.files.pairs import Tally
 from pairwright.model import Model
-
-_MOST_KINDS_OF_DOUBT = 8
 
 
 @dataclass
@@ -28,28 +26,24 @@ class Filled:
     empty: int = 0
     doubtful: int = 0
     """Of all the above."""
-    _doubts: Tally = field(default_factory=lambda: Tally("line"), repr=False, compare=False)
+    notices: Notices = field(default_factory=Notices, repr=False, compare=False)
 
     def add(self, answer: Answer, line: int) -> None:
         count = answer.origin if answer.text else "empty"
         setattr(self, count, getattr(self, count) + 1)
         if answer.doubts:
             self.doubtful += 1
-        for doubt in answer.doubts:
-            is_listed = doubt in self._doubts.counts or len(self._doubts.counts) < _MOST_KINDS_OF_DOUBT
-            self._doubts.add(doubt if is_listed else "other doubts", line)
+            self.notices.add(line, answer.doubts)
 
-    def summary(self) -> list[str]:
-        """For people. The last line has the counts."""
+    def __str__(self) -> str:
         total = self.memory + self.glossary + self.network + self.unchanged
         if not total + self.empty:
-            return ["There were no gaps to fill."]
+            return "There were no gaps to fill."
         counts = [f"{self.memory:,} from memory", f"{self.network:,} from the network"]
         counts += [f"{self.glossary:,} from the glossary"] if self.glossary else []
         counts += [f"{self.unchanged:,} unchanged"] if self.unchanged else []
         left = f" Left empty: {self.empty:,}." if self.empty else ""
-        doubts = [f"  {entry}" for entry in self._doubts.describe()]
-        return [*doubts, f"Filled {total:,}: {', '.join(counts)}.{left} Doubtful: {self.doubtful:,}."]
+        return f"Filled {total:,}: {', '.join(counts)}.{left} Doubtful: {self.doubtful:,}."
 
 
 def fill_stream(
@@ -71,8 +65,8 @@ def fill_stream(
     def answer_and_count(gaps: Sequence[Gap]) -> list[list[Answer]]:
         groups = answer(gaps if tagged else [gap._replace(tags="") if gap.tags else gap for gap in gaps])
         for index, gap in enumerate(gaps):
-            if gap.review:
-                groups[index] = [gap.review(each) if each.text.strip() else _nothing(each) for each in groups[index]]
+            if gap.review or not groups[index][0].text:
+                groups[index] = [_reviewed(gap, each) for each in groups[index]]
             filled.add(groups[index][0], gap.line)
         return groups
 
@@ -88,8 +82,10 @@ def ask(model: Model, gaps: Sequence[Gap], n: int = 1) -> list[list[Answer]]:
     return [answers[item] for item in inputs]
 
 
-def _nothing(answer: Answer) -> Answer:
-    return replace(answer, text="", doubts=answer.doubts or ("left empty: the model has no answer",))
+def _reviewed(gap: Gap, answer: Answer) -> Answer:
+    if not answer.text.strip():
+        return replace(answer, text="", doubts=answer.doubts or ("left empty: the model has no answer",))
+    return gap.review(answer) if gap.review else answer
 
 
 def _check_languages(file: File, languages: tuple[str | None, str | None]) -> None:
