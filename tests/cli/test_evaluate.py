@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -46,3 +47,21 @@ def test_a_report_never_replaces_the_test_set(run, reverse_folder, pairs, name):
 def test_tags_are_kept_from_a_model_that_was_trained_without_them(reverse_model):
     result = reverse_model.evaluate([(word, word[::-1], "V;PST") for word in WORDS])
     assert result.against(reverse_model).second.outputs == reverse_model.predict(WORDS)
+
+
+def test_memory_and_glossary_are_counted_and_memory_can_be_turned_off(run, reverse_folder, reversals, tmp_path):
+    rows = [f"{source}\t{target}\n" for source, target in reversals[1795:1810]]
+    (tmp_path / "test.tsv").write_text("".join(rows))
+    (tmp_path / "terms.tsv").write_text("".join(rows[-2:]))
+
+    def counts(*flags):
+        result = json.loads(run("evaluate", reverse_folder, tmp_path / "test.tsv", "--json", *flags).out)
+        return result["from_memory"], result["from_glossary"], result["others"]["items"]
+
+    assert counts() == (5, 0, 10)
+    assert counts("--no-memory", "--glossary", tmp_path / "terms.tsv") == (0, 2, 13)
+
+
+def test_doubts_are_told_by_their_line_in_the_test_file(run, reverse_folder, tmp_path):
+    (tmp_path / "test.tsv").write_text("source\ttarget\nabc\tcba\nab☃\t☃ba\n", "utf-8")
+    assert re.search(r"☃.*line: 3", run("evaluate", reverse_folder, tmp_path / "test.tsv").err)

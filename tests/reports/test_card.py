@@ -15,6 +15,7 @@ INFO = {
     "preset": None,
     "parameters": 12345,
     "members": 1,
+    "memory": 0,
     "source": SIDE,
     "target": SIDE | {"language": "en"},
     "features": ["V", "PST"],

@@ -3,9 +3,7 @@
 import logging
 import math
 import random
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from rapidfuzz.distance import Indel
 
@@ -33,8 +31,7 @@ def check_direction(model: Answerer, corpus: Corpus, cases: Sequence[Case], colu
     usable = [case for case in cases if all(0 < len(text) <= _LONGEST_TEXT for text in (case.source, *case.references))]
     sample = random.Random(0).sample(usable, min(_SAMPLE, len(usable)))
     swapped = [case._replace(source=case.references[0], references=[case.source]) for case in sample]
-    with _without_notices():
-        forward, backward = _solved(model, sample), _solved(model, swapped)
+    forward, backward = _solved(model, sample), _solved(model, swapped)
     only_forward, only_backward = len(forward - backward), len(backward - forward)
     if len(backward) > 4 * len(forward) and _sign_test(only_backward, only_forward) < _CERTAIN:
         raise refusal
@@ -73,18 +70,3 @@ def _advice(corpus: Corpus, columns: str | None) -> str:
     if tags:
         flags += f" --features {tags[0]}"
     return f"Put the model's source first, or read them with {flags}"
-
-
-@contextmanager
-def _without_notices() -> Iterator[None]:
-    """What a model says of a trial run, such as that it met unknown characters, would mislead."""
-    this_thread = threading.get_ident()
-
-    def from_elsewhere(record: logging.LogRecord) -> bool:
-        return record.thread != this_thread
-
-    log.addFilter(from_elsewhere)
-    try:
-        yield
-    finally:
-        log.removeFilter(from_elsewhere)
