@@ -42,6 +42,14 @@ def reverse_model(reverse_folder):
     return pairwright.load(reverse_folder)
 
 
+@pytest.fixture(scope="session")
+def remembering_folder(tmp_path_factory, reversals):
+    """A barely trained model with a memory of the first 50 reversals."""
+    folder = tmp_path_factory.mktemp("models") / "remembering"
+    pairwright.train(reversals[:50], output=folder, epochs=1, threads=1, hidden=16, ensemble=1)
+    return folder
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

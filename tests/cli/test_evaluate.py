@@ -49,13 +49,13 @@ def test_tags_are_kept_from_a_model_that_was_trained_without_them(reverse_model)
     assert result.against(reverse_model).second.outputs == reverse_model.predict(WORDS)
 
 
-def test_memory_and_glossary_are_counted_and_memory_can_be_turned_off(run, reverse_folder, reversals, tmp_path):
-    rows = [f"{source}\t{target}\n" for source, target in reversals[1795:1810]]
+def test_memory_and_glossary_are_counted_and_memory_can_be_turned_off(run, remembering_folder, reversals, tmp_path):
+    rows = [f"{source}\t{target}\n" for source, target in reversals[45:60]]
     (tmp_path / "test.tsv").write_text("".join(rows))
     (tmp_path / "terms.tsv").write_text("".join(rows[-2:]))
 
     def counts(*flags):
-        result = json.loads(run("evaluate", reverse_folder, tmp_path / "test.tsv", "--json", *flags).out)
+        result = json.loads(run("evaluate", remembering_folder, tmp_path / "test.tsv", "--json", *flags).out)
         return result["from_memory"], result["from_glossary"], result["others"]["items"]
 
     assert counts() == (5, 0, 10)

@@ -26,7 +26,9 @@ def test_the_command_serves_named_models_and_stops_on_ctrl_c(reverse_folder, rev
     assert [reply["translatedText"]] == reverse_model.predict(["abcd"])
 
 
-def test_each_model_gets_its_own_glossary_and_memory_can_be_off(run, reverse_folder, reversals, tmp_path, monkeypatch):
+def test_each_model_gets_its_own_glossary_and_memory_can_be_off(
+    run, remembering_folder, reversals, tmp_path, monkeypatch
+):
     apps, known = [], reversals[0][0]
     monkeypatch.setattr("pairwright.cli.serve.run", lambda app, _: apps.append(app))
     (glossary := tmp_path / "own.tsv").write_text("abcdefgh\tmine\n")
@@ -37,10 +39,10 @@ def test_each_model_gets_its_own_glossary_and_memory_can_be_off(run, reverse_fol
             reply = client.post("/predict", json={"texts": ["abcdefgh", known], "model": model})
         return [best["origin"] for best, *_ in reply.json()["answers"]]
 
-    two = [f"a={reverse_folder}", f"b={reverse_folder}", "--glossary", f"b={glossary}"]
+    two = [f"a={remembering_folder}", f"b={remembering_folder}", "--glossary", f"b={glossary}"]
     assert origins("a", *two) == ["network", "memory"]
     assert origins("b", *two) == ["glossary", "memory"]
-    assert origins(None, reverse_folder, "--glossary", glossary, "--no-memory") == ["glossary", "network"]
+    assert origins(None, remembering_folder, "--glossary", glossary, "--no-memory") == ["glossary", "network"]
 
 
 def test_a_port_in_use_is_explained(run, reverse_folder):

@@ -6,7 +6,7 @@ import shlex
 from typing import Any, NamedTuple
 
 from fastapi import FastAPI
-from starlette.types import Message
+from starlette.types import Message, Scope
 
 from pairwright.server.catalogue import Catalogue
 from pairwright.server.messages import JSON
@@ -47,7 +47,8 @@ async def _reply(app: FastAPI, path: str, body: str) -> str | None:
     async def send(message: Message) -> None:
         parts.append(message.get("body", b""))
 
-    scope = {"type": "http", "method": "POST" if body else "GET", "path": path, "query_string": b"", "headers": []}
+    method = "POST" if body else "GET"
+    scope: Scope = {"type": "http", "method": method, "path": path, "query_string": b"", "headers": []}
     try:
         await asyncio.wait_for(app(scope, incoming.get, send), REPLY_SECONDS)
     except TimeoutError:
