@@ -3,26 +3,19 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from pairwright.config import UNKNOWN
-from pairwright.text.characters import UNIT, compiled, is_cjk
+from pairwright.text.characters import is_cjk
+from pairwright.text.placement import Insertion, place
 from pairwright.text.protection import Source, Span
 from pairwright.text.spans import KINDS, exact_spans, must_keep_order, without_signs
 from pairwright.text.tokenizer import Tokenizer
 from pairwright.text.vocabulary import NUMBER_PLACEHOLDERS, UNSEEN, WORD_PLACEHOLDERS, Vocabulary
 
 _PLACEHOLDERS = frozenset(WORD_PLACEHOLDERS + NUMBER_PLACEHOLDERS + UNSEEN)
-_OWN_SHARE = 0.45  # of a word's attention, from which it belongs between two tags
 LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-
-
-class Insertion(NamedTuple):
-    offset: int
-    span: Span
 
 
 def spell(ids: Sequence[int], tokenizer: Tokenizer) -> list[str]:
@@ -74,7 +67,7 @@ def restore_sentence(
     # Each span is one character of `draft` until the end, so that nothing is put inside it.
     texts = [UNSEEN if isinstance(item, Span) else LINE_BREAKS.sub(" ", item) for item in filled]
     draft, passed = "".join(texts), [item for item in filled if isinstance(item, Span)]
-    insertions = _place(left, draft, _shares(source, filled, texts, vocabulary, weights)) if left else []
+    insertions = place(left, source, filled, texts, vocabulary, weights) if left else []
     items = _keep_order(_interleave(draft, passed, insertions), source.spans)
 
     text = _write(items, source, vocabulary)
@@ -84,83 +77,6 @@ def restore_sentence(
         # The network wrote something like a span, or wrote so close to one that it reads differently.
         text = _write(_set_apart(items), source, vocabulary)
     return text.strip(" ")
-
-
-def _shares(
-    source: Source, filled: list[str | Span], texts: list[str], vocabulary: Vocabulary, weights: np.ndarray | None
-) -> np.ndarray:
-    """For each character of the output, the share of its attention that goes before each place in the source.
-
-    [output characters, source characters + 1]
-    """
-    sizes = [len(piece.strip()) for piece in vocabulary.source.split(source.text)]
-    starts = np.array([0, *accumulate(sizes)])[:-1]
-    if weights is None:  # with no attention to go by, the words are taken to keep their order
-        places = (np.arange(len(texts)) + 0.5)[:, None] / max(1, len(texts)) * len(sizes) - 0.5
-        weights = np.exp(-4 * np.abs(places - np.arange(len(sizes))))
-    by_character = np.zeros((len(texts), sum(sizes) + 2))
-    np.add.at(by_character.T, starts + 1, weights.T + 1e-6)
-    for row, item in zip(by_character, filled, strict=True):
-        if isinstance(item, Span):  # a placeholder is known to come from its own place
-            row[:], row[item.at + 1] = 0, 1
-    before = by_character.cumsum(1)
-    return (before / before[:, -1:].clip(1e-9)).repeat([len(text) for text in texts], 0)
-
-
-def _place(spans: list[Span], draft: str, shares: np.ndarray) -> list[Insertion]:
-    units = [match.span() for match in compiled(UNIT).finditer(draft)]
-    if not units:
-        return [Insertion(0, span) for span in spans]
-    # [units, source characters + 1]
-    shares = np.stack([shares[start:end][:3].mean(0) for start, end in units])
-    last = shares.shape[1] - 2
-
-    def boundary(at: int) -> int:
-        """The number of units that go before this place in the source."""
-        if at in (0, last):
-            return len(units) if at else 0
-        return 1 + int((shares[: max(1, len(units) - 1), at] - 0.5).cumsum().argmax())
-
-    def stretch(start: int, end: int) -> tuple[int, int]:
-        """The run of units that goes best with this stretch of the source."""
-        if start == end or (start, end) == (0, last):
-            return boundary(start), boundary(end)
-        own = shares[:, end] - shares[:, start]
-        totals = np.concatenate([[0], (own - min(_OWN_SHARE, 0.8 * own.max())).cumsum()])
-        stop = 1 + int((totals[1:] - np.minimum.accumulate(totals[:-1])).argmax())
-        return int(totals[:stop].argmin()), stop
-
-    boundaries = [boundary(span.at) for span in spans]
-    for opening, closing in _match_tags(spans)[0]:
-        boundaries[opening], boundaries[closing] = stretch(spans[opening].at, spans[closing].at)
-    order = sorted(range(len(spans)), key=lambda index: (boundaries[index], spans[index].kind == "opening", index))
-    if _match_tags(spans, order) != _match_tags(spans):  # the source's order nests well
-        order, boundaries = list(range(len(spans))), list(accumulate(boundaries, max))
-
-    insertions, least = [], 0
-    for index in order:
-        place, span = boundaries[index], spans[index]
-        before_next = place < len(units) and (place == 0 or span.kind == "opening")
-        least = max(least, units[place][0] if before_next else units[place - 1][1])
-        insertions.append(Insertion(least, span))
-    return insertions
-
-
-def _match_tags(spans: list[Span], order: Sequence[int] | None = None) -> tuple[set[tuple[int, int]], list[int]]:
-    """With the spans in this order: the tags that close each other, and the markup that is left over."""
-    pairs, left = set(), list[int]()
-    for index in range(len(spans)) if order is None else order:
-        span = spans[index]
-        opening = spans[left[-1]] if left else None
-        if span.kind == "closing" and opening and opening.kind == "opening" and _name(opening) == _name(span):
-            pairs.add((left.pop(), index))
-        elif span.role == "markup":
-            left.append(index)
-    return pairs, left
-
-
-def _name(tag: Span) -> str:
-    return tag.text.strip("</> \t\n").split()[0].lower()
 
 
 def _interleave(draft: str, passed: list[Span], insertions: list[Insertion]) -> list[str | Span]:
