@@ -19,13 +19,13 @@ LOW = {"words": 0.5, "labels": 0.5, "sentences": 0.35}
 """Below this, an answer gets a doubt."""
 
 # The log-odds for ten tokens of probability 0.9, and their change with the logarithms of the loss and of the length.
-_USUAL = {"words": (2.0, -3.0, -0.3), "labels": (2.5, -2.5, 0.0), "sentences": (1.5, -0.7, 0.0)}
+USUAL = {"words": (2.0, -3.0, -0.3), "labels": (2.5, -2.5, 0.0), "sentences": (1.5, -0.7, 0.0)}
 _NO_CORRECTION = np.array([0.0, 1.0])
 _FIRMNESS = np.array([0.5, 3.0])
 
 
 def confidence(hypothesis: Hypothesis, kind: TaskKind, calibration: Calibration) -> float:
-    base, by_loss, by_length = _USUAL[kind]
+    base, by_loss, by_length = USUAL[kind]
     tokens = len(hypothesis.tokens) + 1
     loss = max(-hypothesis.log_probability / tokens, 0.01)
     log_odds = base + by_loss * math.log(loss / 0.1) + by_length * math.log(tokens / 10)

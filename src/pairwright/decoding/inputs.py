@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Input = str | tuple[str, str]
 """A source, or for a model with tags `source<TAB>tags` or `(source, tags)`."""
-_MOST_NAMED = 8
+MOST_NAMED = 8
 
 
 class Candidate(NamedTuple):
@@ -66,7 +66,7 @@ class Refusal(PairwrightError):
 
 def naming(kind: str, names: Sequence[str]) -> tuple[str, ...]:
     """A doubt that names the first few, such as `unknown tag: PRES`; none if there are none."""
-    first = list(dict.fromkeys(names))[:_MOST_NAMED]
+    first = list(dict.fromkeys(names))[:MOST_NAMED]
     return (f"{kind}: {' '.join(map(name_character, first))}",) if first else ()
 
 

@@ -19,7 +19,7 @@ from pairwright.errors import PairwrightError
 from pairwright.text.protection import Source
 from pairwright.text.transform import MOST_CHARACTERS_A_TOKEN
 
-_WIDE_BEAM = 10
+WIDE_BEAM = 10
 _MOST_TOKENS_AT_ONCE = 150_000
 """Of sources times answers. What is searched together is held in memory together."""
 
@@ -143,7 +143,7 @@ class Pipeline:
             for index, (question, hypotheses) in enumerate(zip(questions, found, strict=True))
             if not transform.is_faithful(question.source, hypotheses[0].tokens)
         ]
-        wide = max(beam, _WIDE_BEAM)
+        wide = max(beam, WIDE_BEAM)
         for index, hypotheses in zip(flawed, search([questions[index] for index in flawed], wide, wide), strict=True):
             source = questions[index].source
             found[index] = sorted(hypotheses, key=lambda each: not transform.is_faithful(source, each.tokens))

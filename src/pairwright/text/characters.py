@@ -18,9 +18,10 @@ WORD = f"{LETTER}+(?:[{IN_WORDS}]+{LETTER}*)*"
 UNIT = f"[{UNSPACED}][\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*|(?:[^\\W{UNSPACED}]|[{IN_WORDS}])+|\\S"
 """What nothing is put inside: a word, a sign, or a character of a script without spaces."""
 
-_ALIKE = ("'’‘ʼ´`′‛‚", '"”“„«»″‟', "-‐‑–—−‒―", ",،、", ".。", "?؟", "یي", "کك", "șş", "țţ")
+ALIKE = ("'’‘ʼ´`′‛‚", '"”“„«»″‟', "-‐‑–—−‒―", ",،、", ".。", "?؟", "یي", "کك", "șş", "țţ")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "ß": "ss", "æ": "ae", "œ": "oe"}
-_SURELY_QUICK = 256
+SURELY_QUICK = 256
+LONG_RUN = r"([^\w\s]{64})"
 
 compiled = cache(re.compile)
 """A pattern with wide ranges of characters takes milliseconds to compile, so each waits for its first use."""
@@ -28,9 +29,9 @@ compiled = cache(re.compile)
 
 def normalize(form: Literal["NFC", "NFD"], text: str) -> str:
     """`unicodedata.normalize` takes quadratic time on a run of combining characters, so absurd runs are cut up."""
-    if len(text) <= _SURELY_QUICK or text.isascii():
+    if len(text) <= SURELY_QUICK or text.isascii():
         return unicodedata.normalize(form, text)
-    return "".join(unicodedata.normalize(form, piece) for piece in compiled(r"([^\w\s]{64})").split(text))
+    return "".join(unicodedata.normalize(form, piece) for piece in compiled(LONG_RUN).split(text))
 
 
 def fold_case(text: str) -> str:
@@ -74,7 +75,7 @@ def _equivalents(char: str) -> Iterator[str]:
     if char.isdecimal():
         yield str(int(char))
     yield unicodedata.normalize("NFKC", char)
-    for group in _ALIKE:
+    for group in ALIKE:
         if char in group:
             yield from group
 

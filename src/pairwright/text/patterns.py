@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-_LETTERS = re.compile(r"[^\W\d_]+")
+LETTERS = re.compile(r"[^\W\d_]+")
 _MOST_NEW = 0.02
 """The share of new inputs that may be expected to show something that no example has."""
 _MOST_KINDS = 500
@@ -15,11 +15,11 @@ _MOST_KINDS = 500
 def layout(text: str) -> str:
     """`June 3, 1999` and `May 14, 2020` are both `a 9, 9999`."""
     text = re.sub(r"\d+", lambda digits: "9" * len(digits[0]) if len(digits[0]) > 2 else "9", text)
-    return " ".join(_LETTERS.sub("a", text).split())
+    return " ".join(LETTERS.sub("a", text).split())
 
 
 def _words(text: str) -> list[str]:
-    return _LETTERS.findall(text.casefold())
+    return LETTERS.findall(text.casefold())
 
 
 def are_records(sources: Sequence[str]) -> bool:

@@ -14,7 +14,7 @@ from pairwright.text.vocabulary import Vocabulary
 
 # While a text is worked on, each span that has been found is one character from here on.
 _FIRST_ASIDE = 0xF0000
-_ASIDE = "[\U000f0000-\U0010ffff]"
+ASIDE = "[\U000f0000-\U0010ffff]"
 _EMOJI_JOINERS = "\u200d\ufe0f"
 
 Found = Iterable[tuple[int, int, str]]
@@ -103,7 +103,7 @@ class Protection:
         text = self.plain(
             " ".join(text.split()) if tokenizer.plain_spaces else text, letters=not vocabulary.word_placeholders
         )
-        return self._finish(_Draft(compiled(_ASIDE).sub("\ufffd", text), None), vocabulary, sentence=False)
+        return self._finish(_Draft(compiled(ASIDE).sub("\ufffd", text), None), vocabulary, sentence=False)
 
     def protect_sentence(
         self, text: str, vocabulary: Vocabulary, find_terms: Callable[[str], Found] | None, target: str | None
@@ -182,7 +182,7 @@ def _with_placeholders(draft: _Draft, vocabulary: Vocabulary) -> tuple[str, tupl
         "number": cycle(vocabulary.number_placeholders) if vocabulary.number_placeholders else words,
     }
     given: dict[str, str] = {}
-    text, *rest = compiled(f"({_ASIDE})").split(draft.text)
+    text, *rest = compiled(f"({ASIDE})").split(draft.text)
     spans, at, counted = [], 0, 0
     for aside, after in zip(rest[::2], rest[1::2], strict=True):
         span = draft.spans[ord(aside) - _FIRST_ASIDE]

@@ -13,7 +13,9 @@ _OTHER_ENDS = "(?<=[ά-ώΆ-Ω]);|\u037e|។"
 # For some languages sentencex wants a capital next. Abbreviations are seldom as long as this, or stand apart.
 _LOWER_CASE_SENTENCE_START = re.compile(r"(?:(?<=[^\W\d]{5}\.)|(?<= [.!?]))\s+(?=[a-zà-ÿ])")
 _SPACES = re.compile(r"\s+")
-_SEPARATORS = {" ": _SPACES, "-": re.compile(r"(?<=[^\s-])[-‐‑](?=[^\s-])")}
+SEPARATORS = {" ": _SPACES, "-": re.compile(r"(?<=[^\s-])[-‐‑](?=[^\s-])")}
+CUT_AT = "_-/,;.、，"
+MAY_START_A_PART = "[^\0\u0300-\u036f]"
 
 
 class Segment(NamedTuple):
@@ -24,7 +26,7 @@ class Segment(NamedTuple):
 
 def split_at(separator: str, text: str) -> list[Segment]:
     """At white space or at hyphens."""
-    return _cut_at(text, (match.span() for match in _SEPARATORS[separator].finditer(text)))
+    return _cut_at(text, (match.span() for match in SEPARATORS[separator].finditer(text)))
 
 
 def split_lines(text: str) -> list[Segment]:
@@ -66,10 +68,10 @@ def cut_evenly(text: str, count: int, *, keep_spans: bool) -> list[Segment]:
     while len(text) - start > size * 5 // 4:
         near = range(start + size, start + size // 2, -1)
         at = next((index for index in near if masked[index].isspace()), None)
-        at = at or next((index for index in near if masked[index] in "_-/,;.、，"), None)
+        at = at or next((index for index in near if masked[index] in CUT_AT), None)
         if at and at + 1 < len(text):
             cuts.append((at, at + 1) if masked[at].isspace() or not keep_spans else (at + 1, at + 1))
-        elif free := compiled("[^\0\u0300-\u036f]").search(masked, start + size, start + 2 * size):
+        elif free := compiled(MAY_START_A_PART).search(masked, start + size, start + 2 * size):
             cuts.append((free.start(), free.start()))
         elif masked[start + size] != "\0":
             cuts.append((start + size, start + size))

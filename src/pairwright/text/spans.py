@@ -79,18 +79,20 @@ KINDS = {
 }
 NUMBERS = ("amount", "date", "decimal", "digit_group", "integer")
 _ALWAYS = ("reserved", "reserved_number", "line_break")
-_SIGN_OF_A_SPAN = re.compile(r"[\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff]|(?<![A-Za-z])-|www\.|\ufe0f")
+SIGN_OF_A_SPAN = re.compile(r"[\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff]|(?<![A-Za-z])-|www\.|\ufe0f")
 _LEAST_EXAMPLES, _LEAST_KEPT, _CARELESS = 5, 0.6, 0.02
-_SIGNS = re.compile(r"[%{}$<>`@&\[\\]|-{2,}|(?<=www)\.|:(?=//)")
+SIGNS = re.compile(r"[%{}$<>`@&\[\\]|-{2,}|(?<=www)\.|:(?=//)")
+EMOJI_PARTS = f"{KINDS['emoji'].pattern}|[\ufe0f\u200d\u20e3]"
+UNNUMBERED_PRINTF = rf"(?!%\(){_PRINTF}(?:[A-Za-z@]|<PRI\w+>)"
 
 
 def find_spans(text: str, rewritten: tuple[str, ...] = ()) -> Iterator[re.Match[str]]:
     """The `lastgroup` of each match is its kind."""
-    return _pattern(rewritten).finditer(text) if _SIGN_OF_A_SPAN.search(text) else iter(())
+    return span_pattern(rewritten).finditer(text) if SIGN_OF_A_SPAN.search(text) else iter(())
 
 
 @cache
-def _pattern(rewritten: tuple[str, ...]) -> re.Pattern[str]:
+def span_pattern(rewritten: tuple[str, ...]) -> re.Pattern[str]:
     kinds = "|".join(f"(?P<{name}>{kind.pattern})" for name, kind in KINDS.items() if name not in rewritten)
     # Trying every kind at every letter would take ten times as long.
     return re.compile(rf"(?!(?<=[a-z])[a-z ]| )(?:{kinds})")
@@ -103,22 +105,22 @@ def exact_spans(text: str, rewritten: tuple[str, ...]) -> Counter[str]:
 
 def without_signs(text: str) -> str:
     """Without any character that could make a span, alone or with its neighbours."""
-    text = compiled(f"{KINDS['emoji'].pattern}|[\ufe0f\u200d\u20e3]").sub("", text)
-    while (plainer := _SIGNS.sub("", text)) != text:
+    text = compiled(EMOJI_PARTS).sub("", text)
+    while (plainer := SIGNS.sub("", text)) != text:
         text = plainer
     return text
 
 
 def must_keep_order(text: str) -> bool:
     """Whether this is a printf directive that takes the next argument, having neither a number nor a name."""
-    return text.startswith("%") and compiled(rf"(?!%\(){_PRINTF}(?:[A-Za-z@]|<PRI\w+>)").fullmatch(text) is not None
+    return text.startswith("%") and compiled(UNNUMBERED_PRINTF).fullmatch(text) is not None
 
 
 def learn_rewritten(
     pairs: Sequence[tuple[str, str]], familiar: Collection[str], rewritten: tuple[str, ...]
 ) -> tuple[str, ...]:
     """Add to `rewritten` the kinds that these pairs change, such as 1,234.56 to 1.234,56."""
-    telling = [pair for pair in pairs if _SIGN_OF_A_SPAN.search(pair[0]) or _SIGN_OF_A_SPAN.search(pair[1])]
+    telling = [pair for pair in pairs if SIGN_OF_A_SPAN.search(pair[0]) or SIGN_OF_A_SPAN.search(pair[1])]
     # Leaving one kind to the network uncovers the kinds inside it, which are then judged in their turn.
     while changed := _changed_kinds(telling, rewritten, familiar, len(pairs)):
         rewritten += changed

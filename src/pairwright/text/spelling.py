@@ -16,9 +16,10 @@ Novelty = Literal["related", "new"]
 """An unknown word is related if it is a known one in another case, with an ending, or in a compound."""
 
 _NOT_SMALL = f"[^\\W\\d_a-zß-ÿа-џά-ώ{UNSPACED}]"  # capitals, and few enough others to sort out one by one
-_CAPITALISED = f"(?<!{LETTER}){_NOT_SMALL}{LETTER}*(?:[{IN_WORDS}]{LETTER}*|['’-]{_NOT_SMALL}{LETTER}*)*"  # Jean-Luc
+CAPITALISED = f"(?<!{LETTER}){_NOT_SMALL}{LETTER}*(?:[{IN_WORDS}]{LETTER}*|['’-]{_NOT_SMALL}{LETTER}*)*"  # Jean-Luc
 _WORD_OR_NUMBER = rf"{WORD}|\d+"
-_BEFORE_A_CAPITAL = '.!?:"“„«(¿¡'
+FIRST_LETTER = r"^([^\w\U000f0000-\U0010ffff]*)(\w)"
+BEFORE_A_CAPITAL = '.!?:"“„«(¿¡'
 _MOST_WORDS = 50_000
 _FAMILIAR = 10  # occurrences, from which a model knows a name and its gender
 _LEAST_EXAMPLES = 10
@@ -30,7 +31,7 @@ _LEAST_COPIED: dict[Novelty, float] = {"new": 0.1, "related": 0.25}
 
 def _starts_sentence(text: str, start: int) -> bool:
     before = text[max(0, start - 4) : start].rstrip()
-    return not before or before[-1] in _BEFORE_A_CAPITAL or (start <= 4 and not any(map(str.isalnum, before)))
+    return not before or before[-1] in BEFORE_A_CAPITAL or (start <= 4 and not any(map(str.isalnum, before)))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Spelling:
         return dict(forms)
 
     def find_names(self, text: str) -> Iterator[re.Match[str]]:
-        for match in compiled(WORD if self.caseless else _CAPITALISED).finditer(text) if self.names else ():
+        for match in compiled(WORD if self.caseless else CAPITALISED).finditer(text) if self.names else ():
             word = match[0]
             if word in self.known or len(word) < 2 or not (self.caseless or word[0].isupper()):
                 continue
@@ -80,7 +81,7 @@ class Spelling:
     def recase(self, text: str, style: Style, count_pieces: Callable[[str], int]) -> str:
         text = compiled(WORD).sub(lambda word: self._usual(word[0], style, count_pieces), text)
         if self.starts_with_capital:
-            return compiled(r"^([^\w\U000f0000-\U0010ffff]*)(\w)").sub(lambda start: start[1] + start[2].title(), text)
+            return compiled(FIRST_LETTER).sub(lambda start: start[1] + start[2].title(), text)
         return text
 
     def _usual(self, word: str, style: Style, count_pieces: Callable[[str], int]) -> str:
@@ -169,7 +170,7 @@ def _count_forms(sources: Sequence[str]) -> Counter[str]:
     """The spellings that are a word's own, and not a slip, a shout or the start of a sentence."""
     text = "\n".join(sources)
     counts = _count_words(Counter(text.split()))
-    starts = Counter(compiled(f"[\n{_BEFORE_A_CAPITAL}]\\W{{0,3}}({WORD})").findall("\n" + text))
+    starts = Counter(compiled(f"[\n{BEFORE_A_CAPITAL}]\\W{{0,3}}({WORD})").findall("\n" + text))
     inside, in_any_case = counts - starts, Counter[str]()
     for word, count in inside.items():
         in_any_case[fold_case(word)] += count

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-_MOST_TAGS_ORDERED = 32
+TAG = r"[^;\s]+"
+MOST_TAGS_ORDERED = 32
 
 
 def split_tags(cell: str) -> list[str]:
-    return re.findall(r"[^;\s]+", cell)
+    return re.findall(TAG, cell)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Tags:
         for tags in map(split_tags, sorted(cells)):
             for tag in tags:
                 followers.setdefault(tag, set())
-            for first, second in combinations(tags[:_MOST_TAGS_ORDERED], 2):
+            for first, second in combinations(tags[:MOST_TAGS_ORDERED], 2):
                 followers[first].add(second)
         required = "" not in cells and (self.required or not self.names)
         return Tags(tuple(followers), tuple(";".join(sorted(tags)) for tags in followers.values()), required)
@@ -35,7 +36,7 @@ class Tags:
         """The places in `names` of the known tags, in the order of training, and the unknown tags."""
         known, unknown = [], []
         for tag in split_tags(cell):
-            place = self._places.get(tag, self._places.get(tag.lower()))
+            place = self.places.get(tag, self.places.get(tag.lower()))
             if place is None:
                 unknown.append(tag)
             else:
@@ -44,8 +45,8 @@ class Tags:
 
     def _in_order(self, places: list[int]) -> list[int]:
         """A tag moves only behind those that it always followed. Where both orders were seen, order may matter."""
-        precedes = self._precedes
-        if len(places) > _MOST_TAGS_ORDERED or precedes.isdisjoint(combinations(places[::-1], 2)):
+        precedes = self.precedes
+        if len(places) > MOST_TAGS_ORDERED or precedes.isdisjoint(combinations(places[::-1], 2)):
             return places
         left, ordered = list(places), []
         while left:
@@ -55,12 +56,12 @@ class Tags:
         return ordered
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def places(self) -> dict[str, int]:
         """Tags as written, and in lower case."""
         exact = {name: place for place, name in enumerate(self.names)}
         return {name.lower(): place for name, place in exact.items()} | exact
 
     @cached_property
-    def _precedes(self) -> set[tuple[int, int]]:
-        seen = {(first, self._places[tag]) for first, cell in enumerate(self.followers) for tag in split_tags(cell)}
+    def precedes(self) -> set[tuple[int, int]]:
+        seen = {(first, self.places[tag]) for first, cell in enumerate(self.followers) for tag in split_tags(cell)}
         return {pair for pair in seen if pair[::-1] not in seen}

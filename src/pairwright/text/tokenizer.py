@@ -12,11 +12,11 @@ from pairwright.text.characters import normalize
 
 _CACHED_WORDS = 200_000
 _LONGEST_CACHED_WORD = 100
-_NAME_PART = re.compile(r"[^\s'’-]+")
+NAME_PART = re.compile(r"[^\s'’-]+")
 
 
 @cache
-def _word_pattern() -> re.Pattern[str]:
+def word_pattern() -> re.Pattern[str]:
     # \w leaves out combining characters, which would cut Hindi or Thai words apart.
     combining = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
     return re.compile(rf" ?(?:[\w{combining}]+|[^ ])| ")
@@ -24,7 +24,7 @@ def _word_pattern() -> re.Pattern[str]:
 
 def capitalise(text: str) -> str:
     """Write a text that is all in one letter case as a name. `str.title` would start a word at each accent."""
-    return _NAME_PART.sub(lambda part: part[0].capitalize(), text) if text.islower() or text.isupper() else text
+    return NAME_PART.sub(lambda part: part[0].capitalize(), text) if text.islower() or text.isupper() else text
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Tokenizer:
 
     def _split_word(self, word: str) -> list[str]:
         if self.kind == "word":
-            return _word_pattern().findall(" " + word)
+            return word_pattern().findall(" " + word)
         pieces = [piece.replace("▁", " ") for piece in self._subwords(word)]
         if "".join(pieces) != " " + word:  # SentencePiece cannot spell its own sign for a space, among others
             return list(" " + word)
