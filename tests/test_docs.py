@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -11,9 +12,16 @@ from pathlib import Path
 import pytest
 
 import pairwright
+from pairwright.files import open_corpus
 
 ROOT = Path(__file__).parent.parent
 GUIDES = ["translation", "pronunciation", "inflection", "deployment", "own-modules"]  # later ones use earlier models
+FILLED = {  # a file that each guide writes, and the pairs that it then holds
+    "spreadsheet": ("filled.xlsx", 40),
+    "catalogue": ("de.filled.po", 32),
+    "lexicon": ("complete.dict", 43),
+    "lemmas": ("lemmatised.conllu", 9),
+}
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +60,11 @@ def shell(line):
     return subprocess.Popen(["bash", "-o", "pipefail", "-c", line], env=environment, stderr=subprocess.PIPE, text=True)
 
 
-def run_command(line, run):
-    if re.match("pairwright (train|compare)", line):
-        outcome = run(*shlex.split(re.sub(r" --time \w+", "", line))[1:], "--epochs=1", "--threads=1")
+def run_command(line, run, *size):
+    if re.match("pairwright (train|compare|fill|evaluate)", line) and not re.search("[|<>]", line):
+        trains = not re.search("pairwright evaluate|--model", line)
+        budget = ["--epochs=1", "--threads=1", *size] if trains else []
+        outcome = run(*shlex.split(re.sub(r" --time \w+", "", line))[1:], *budget)
         assert outcome.code == 0, outcome.err
     elif line.startswith("pairwright serve"):
         with shell("exec " + line.replace("5000", "0")) as server:
@@ -66,12 +76,35 @@ def run_command(line, run):
             assert process.wait() == 0, said
 
 
+def blocks_of(guide):
+    text = (ROOT / "docs" / "guides" / f"{guide}.md").read_text("utf-8")
+    return re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
+
+
+def test_every_guide_is_run():
+    assert {page.stem for page in ROOT.glob("docs/guides/*.md")} == {*GUIDES, *FILLED}
+
+
+@pytest.mark.parametrize("guide", FILLED)
+def test_a_guide_to_filling_leaves_no_gap(guide, tmp_path, run, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "tests" / "guides" / f"{guide}.py")["write_files"](tmp_path)
+    for language, block in blocks_of(guide):
+        if language == "python":
+            exec(block, {})
+        else:
+            for line in block.splitlines():
+                run_command(line, run, "--hidden=32", "--ensemble=1")
+    name, rows = FILLED[guide]
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"#, fuzzy,", b"#,"))  # as a translator accepts them
+    assert len(list(open_corpus(name))) == rows
+
+
 def test_the_guides_run(workplace, run, monkeypatch):
     monkeypatch.chdir(workplace)
     printed = []
     for guide in GUIDES:
-        text = (ROOT / "docs" / "guides" / f"{guide}.md").read_text("utf-8")
-        for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        for language, block in blocks_of(guide):
             if language == "sh":
                 for line in block.splitlines():
                     run_command(line, run)
