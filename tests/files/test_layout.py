@@ -108,11 +108,14 @@ def test_a_stray_tab_is_reported_with_chosen_columns(corpus, before):
     assert f"more cells than the others (line {2 * before + 1})" in opened.summary()[-1]
 
 
+LAST_NAMES = ["Weber", "Kunze", "Lang", "Nowak", "Yilmaz", "Roth"]
 DAYS = range(1, 26)
 DATES = [(f"{day} June 1999" if day % 9 else "see notes", f"1999-06-{day:02}") for day in DAYS]
 NAMES = [(f"O'BRIEN{'s' * day}, Mary", f"Mary O'Brien{'s' * day}") for day in DAYS]
 SOUNDS = [(f"hau{'s' * day}", f"h aʊ{' s' * day}") for day in DAYS]
 SENTENCES = [(f"Es {'sehr ' * day}regnet.", f"It {'really ' * day}rains.") for day in DAYS]
+PEOPLE = [(f"{last} {first}", f"{first} {last}") for first in ("Anna", "Jörg", "Mia", "Ole") for last in LAST_NAMES]
+CODES = [(last.lower(), last) for last in LAST_NAMES * 2]
 
 
 def tsv(*rows):
@@ -127,6 +130,7 @@ def tsv(*rows):
         (("Date as typed", "Clean date"), DATES[:3]),
         (("raw_name", "cleanName"), NAMES),
         (("Name", "Full name"), NAMES),
+        (("Kunde", "Anzeigename"), PEOPLE),
         (("Part no.", "Clean part no."), DATES),
     ],
 )
@@ -136,7 +140,13 @@ def test_a_first_row_unlike_its_columns_is_a_header(read, title, header, rows):
 
 @pytest.mark.parametrize(
     ("header", "rows"),
-    [(("Wort", "Aussprache"), SOUNDS), (("Datum", "Bereinigt"), DATES), (("Satz", "Übersetzung"), SENTENCES)],
+    [
+        (("Wort", "Aussprache"), SOUNDS),
+        (("Datum", "Bereinigt"), DATES),
+        (("Satz", "Übersetzung"), SENTENCES),
+        (("Kunde", "Anzeige"), CODES),
+        (("Nom saisi", "Texte affiché"), PEOPLE),
+    ],
 )
 def test_a_header_in_any_language_is_never_a_pair(read, header, rows):
     try:

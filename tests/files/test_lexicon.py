@@ -67,3 +67,19 @@ def test_variants_are_numbered_where_the_lexicon_numbers_them(shouted):
 def test_a_list_of_words_and_a_lexicon_with_tabs(shouted):
     assert shouted("a.txt", "word\nvitamin c\ncat\n@\n") == "word\tWORD\nvitamin c\tVITAMIN C\ncat\tCAT\n@\n"
     assert shouted("a.tsv", "cat\tk a t\nnew york\n") == "cat\tk a t\nnew york\tNEW YORK\n"
+
+
+def quoted(text):
+    return "".join('"' + line.replace("\t", '"\t"') + '"\n' for line in text.splitlines())
+
+
+@pytest.mark.parametrize("style", ["kaldi", "kaldi with tabs", "aligner"])
+def test_a_lexicon_that_a_spreadsheet_has_quoted(read, shouted, style):
+    assert read("a.txt", quoted(lexicon(style))) == ENTRIES
+    assert shouted("a.txt", quoted(lexicon(style) + "x\t\n")) == quoted(lexicon(style, [*ENTRIES, ("x", "X")]))
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_no_break_spaces_are_spaces(read, style):
+    first, *others = lexicon(style).splitlines(keepends=True)
+    assert read("a.txt", first.replace(" ", "\xa0") + "".join(others)) == ENTRIES

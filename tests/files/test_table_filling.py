@@ -159,3 +159,14 @@ def test_other_shapes_of_json(shouted, before, after):
 def test_an_odd_first_row_that_was_filled_is_no_header(shouted, read):
     filled = shouted("a.csv", "see? notes,\n" + "".join(f"{day}.6.99,1999-06-{day}\n" for day in range(10, 30)))
     assert read("a.csv", filled)[0] == ("see? notes", "SEE? NOTES")
+
+
+@pytest.mark.parametrize("title", ["Animals\n\n", "Animals,\n,\n", "Animals\n", "Animals\nMay\n\n", "```csv\n"])
+def test_a_title_is_no_gap_where_there_is_no_header(shouted, title):
+    assert shouted("a.csv", title + "a,b\nc,\nd,e\n").endswith("a,b,\nc,C,\nd,e,\n")
+    assert shouted("a.csv", title + "a,b\nc,\nd,e\n").startswith(title.strip())
+
+
+@pytest.mark.parametrize("rest", ["a,b\nc,\n", "\na,b\n\nc,d\n"])
+def test_a_gap_in_the_first_row_is_no_title(shouted, rest):
+    assert shouted("a.csv", "x,\n" + rest).startswith("x,X,\n")

@@ -2,10 +2,19 @@
 
 import shlex
 from collections.abc import Sequence
-from itertools import pairwise, permutations
+from itertools import permutations
 
 from pairwright.errors import PairwrightError
-from pairwright.files.columns import Row, are_ids, are_row_numbers, are_scores, are_tags, are_whole_numbers, column
+from pairwright.files.columns import (
+    Row,
+    are_ids,
+    are_row_numbers,
+    are_scores,
+    are_tags,
+    are_whole_numbers,
+    column,
+    likeness,
+)
 from pairwright.files.names import are_backwards, language, role, words_of
 from pairwright.files.pairs import show
 
@@ -89,9 +98,6 @@ def _by_relation(names: Sequence[str], body: Sequence[Row], columns: list[int]) 
 def _share_characters(body: Sequence[Row], source: int, target: int) -> bool:
     """Whether a target has clearly more in common with its own source than with the next row's."""
     done = [cells for _, cells in body if max(source, target) < len(cells) and cells[source] and cells[target]][:40]
-    sources, targets = ([set(pairwise(cells[index][:100].lower())) for cells in done] for index in (source, target))
-
-    def overlap(others: list[set[tuple[str, str]]]) -> float:
-        return sum(len(own & other) / (len(own) or 1) for own, other in zip(targets, others, strict=True))
-
-    return len(done) >= 3 and overlap(sources) - overlap(sources[1:] + sources[:1]) > 0.15 * len(done)
+    sources, targets = ([cells[index] for cells in done] for index in (source, target))
+    own, shifted = (sum(map(likeness, others, targets)) for others in (sources, sources[1:] + sources[:1]))
+    return len(done) >= 3 and own - shifted > 0.15 * len(done)

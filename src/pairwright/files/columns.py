@@ -34,6 +34,12 @@ def share(cells: Sequence[str], test: Callable[[str], object]) -> float:
     return sum(bool(test(cell)) for cell in cells) / len(cells) if cells else 0.0
 
 
+def likeness(source: str, target: str) -> float:
+    """The share of the target's pairs of letters that the source has too."""
+    theirs, own = (set(pairwise(text[:100].casefold())) for text in (source, target))
+    return len(own & theirs) / len(own) if own else 0.0
+
+
 def are_sentences(rows: Sequence[Row]) -> bool:
     return sum(all(len(cell) > 12 or " " in cell for cell in cells if cell) for _, cells in rows) > len(rows) / 2
 

@@ -12,7 +12,7 @@ from pairwright.errors import PairwrightError
 from pairwright.files.columns import Row, are_tags, column
 from pairwright.files.headers import SURE, find_named_header, likeliest_header
 from pairwright.files.lexicon import Lexicon, read_entries
-from pairwright.files.lines import File
+from pairwright.files.lines import File, is_quoted, unquote
 from pairwright.files.names import requested
 from pairwright.files.pairs import Reader, show
 from pairwright.files.tables import HEAD_ROWS, Table, head_of, read_table
@@ -72,16 +72,6 @@ def _bad_quotes(file: File, line: int, fault: str) -> QuotingError:
         f'{file.name}, line {line}: a cell that opens with " {fault}. '
         'Put the whole cell in quotes and double those inside it, as in "say ""hi""".'
     )
-
-
-def is_quoted(cell: str) -> bool:
-    return '"' in cell and cell.lstrip(" ")[0] == '"'
-
-
-def unquote(cells: list[str]) -> list[str]:
-    if '"' not in "".join(cells):
-        return cells
-    return [cell.strip()[1:-1].replace('""', '"').replace("\r\n", "\n") if is_quoted(cell) else cell for cell in cells]
 
 
 def _unquoted(file: File, separator: str) -> Iterator[Row]:

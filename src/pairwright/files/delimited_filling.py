@@ -9,7 +9,7 @@ from pairwright.config import ReadOptions
 from pairwright.files import delimited
 from pairwright.files.gaps import Answerer, Wishes
 from pairwright.files.lexicon import Lexicon, fill_entries
-from pairwright.files.lines import File
+from pairwright.files.lines import File, is_quoted, quote, unquote
 from pairwright.files.table_gaps import Gaps, find_gaps
 from pairwright.files.tables import HEAD_ROWS
 
@@ -64,7 +64,7 @@ def _quotes_all_text(file: File, gaps: Gaps, separator: str) -> bool:
     sources = [cell for _, (line, cells, _) in first if line >= header_line for cell in cells[source : source + 1]]
     texts = [cell for cell in sources if cell.strip() and not cell.isdigit()]
     needlessly = any(not set(cell.strip()[1:-1]) & {separator, '"', "\n"} for cell in texts)
-    return needlessly and all(map(delimited.is_quoted, texts))
+    return needlessly and all(map(is_quoted, texts))
 
 
 def _fill(file: File, gaps: Gaps, separator: str, quoted: bool, answerer: Answerer, output: BinaryIO) -> None:
@@ -77,10 +77,10 @@ def _fill(file: File, gaps: Gaps, separator: str, quoted: bool, answerer: Answer
         text = _as_text(text, usual_signs)
         if not quoted:
             return _BREAK.sub(" ", text)
-        return '"' + text.replace('"', '""') + '"' if quote_all or needs_quotes.search(text) else text
+        return quote(text) if quote_all or needs_quotes.search(text) else text
 
     rows = (
-        (line, [] if line <= skipped else delimited.unquote(cells) if quoted else cells, (cells, line_end))
+        (line, [] if line <= skipped else unquote(cells) if quoted else cells, (cells, line_end))
         for line, cells, line_end in delimited.records(file, separator, quoted)
     )
     write, nothing = file.writer(output), written("")

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise, takewhile
 
 from pairwright.config import ReadOptions
-from pairwright.files.columns import DOUBTS_PREFIX, Row, are_sentences, column, share
+from pairwright.files.columns import DOUBTS_PREFIX, Row, are_sentences, column, likeness, share
 from pairwright.files.names import (
     CHECK,
     TIDY_WORDS,
@@ -46,6 +47,7 @@ _FIRM_TRAITS: list[Trait] = [
 _LOOSE_TRAITS: list[Trait] = [
     lambda cell: not cell[0].isupper(),
     lambda cell: len(cell.split()) > 3 or unicodedata.category(cell[-1]) == "Po",  # sentences
+    lambda cell: " " in cell or len(cell) <= 3,  # several words, as names have
 ]
 
 
@@ -64,6 +66,17 @@ def _unlikeness(cell: str, values: Sequence[str]) -> int:
         return 0
     few_labels = min(Counter(values).values()) >= 3
     return int(few_labels or any(not trait(cell) and all(map(trait, values)) for trait in _LOOSE_TRAITS))
+
+
+def _unrelatedness(cells: list[str], below: Sequence[Row]) -> int:
+    """From 0 to 2. Where targets are made from their sources, as tidied names are, a heading is not."""
+    sides = [index for index, cell in enumerate(cells) if cell][:2]
+    pairs = [[others[index] for index in sides] for _, others in below if len(sides) == 2 and sides[1] < len(others)]
+    alike = sorted(likeness(*pair) for pair in pairs if all(pair))
+    if len(alike) < 10 or (usual := alike[len(alike) // 20]) < 0.4:
+        return 0
+    own = likeness(*(cells[index] for index in sides))
+    return 0 if own > usual / 2 else 2 if own < alike[0] else 1
 
 
 def _heading_words(cell: str) -> int:
@@ -92,7 +105,7 @@ def evidence(row: Row, head: Sequence[Row]) -> int:
     headings = [(cell, values) for cell, values in filled if _could_be_heading(cell, values)]
     if len(headings) < 0.7 * len(filled) or len({cell.casefold() for cell, _ in headings}) < min(2, len(filled)):
         return 0
-    unlike = sum(_unlikeness(cell, values) for cell, values in headings)
+    unlike = sum(_unlikeness(cell, values) for cell, values in headings) + _unrelatedness(cells, below)
     unlike += any(not values for _, values in headings) and len(below) >= 5  # a column that waits to be filled
     named = [points for cell, _ in headings if (points := _heading_words(cell))]
     if not unlike and len(named) < min(2, len(filled)):  # `Phone number<TAB>Telefonnummer` is a pair
@@ -156,6 +169,21 @@ def likeliest_header(head: Sequence[Row]) -> tuple[int, Row | None]:
                 best = points, row
         widest_above, previous = max(widest_above, _filled(row)), row[0]
     return best
+
+
+def find_title(head: Sequence[Row]) -> Sequence[Row]:
+    """In a table with no header, the one-cell rows on top that are set apart from the pairs, and so are no gaps."""
+    if not any(_filled(row) > 1 for row in head[:_MAX_TITLE_ROWS]):
+        return []
+    on_top = list(takewhile(lambda row: _filled(row) == 1, head))
+    breaks = [
+        place for place, (upper, lower) in enumerate(pairwise(head[:_MAX_TITLE_ROWS]), 1) if lower[0] > upper[0] + 1
+    ]
+    if breaks and breaks[-1] <= min(3, len(on_top)):  # by the only empty rows
+        return head[: breaks[-1]]
+    bare = list(takewhile(lambda row: len(row[1]) == 1, head))
+    later_gaps = [cells for _, cells in head[len(bare) :] if not all(cells)]
+    return bare if any(len(cells) > 1 for cells in later_gaps) else []  # by having no separator, as the gaps have
 
 
 def find_header(head: Sequence[Row], options: ReadOptions) -> Row | None:

@@ -15,7 +15,7 @@ from pairwright.files.columns import share
 from pairwright.files.gaps import Answerer, Gap, Wishes, all_answers_in_batches
 from pairwright.files.headers import find_header
 from pairwright.files.layout import choose
-from pairwright.files.lines import File
+from pairwright.files.lines import File, quote, unquote
 from pairwright.files.pairs import Pair, Reader, Style, Tally
 from pairwright.files.sequences import refuse_features
 from pairwright.files.tables import HEAD_ROWS
@@ -46,6 +46,7 @@ def _content(line: str) -> str:
 
 def _split(text: str, gap: str) -> _Entry:
     """`gap` is what parts the words from their symbols in this file: where it is wide, a word may hold spaces."""
+    text = text.replace("\xa0", " ")  # as when it is copied from a web page
     first_gap = re.search("\t" if "\t" in text else "  " if gap == "  " and "  " in text else "[ ]", text)
     if first_gap is None:
         return _Entry(text)
@@ -71,7 +72,9 @@ class Lexicon:
 
     def __init__(self, file: File) -> None:
         self.file = file
-        texts = filter(None, map(_content, file.lines()))
+        start = list(islice(filter(None, map(_content, file.lines())), HEAD_ROWS))
+        self.is_quoted = any("\t" in text for text in start) and all(text[0] == text[-1] == '"' for text in start)
+        texts = filter(None, map(self.content, file.lines()))
         self._first = list(islice(texts, HEAD_ROWS))
         spaced = [text for text in self._first if len(text.split()) > 1]
         spaced += islice((text for text in texts if len(text.split()) > 1), HEAD_ROWS - len(spaced))
@@ -79,6 +82,9 @@ class Lexicon:
         self.sample = [_split(text, self.gap) for text in spaced]
         self._symbols = {symbol for entry in self.sample if entry.gap != " " for symbol in entry.symbols.split()}
         self.has_numbers = any("." in (entry.probability or "") for entry in self.sample)
+
+    def content(self, line: str) -> str:
+        return _content("\t".join(unquote(line.strip().split("\t"))) if self.is_quoted else line)
 
     def is_evident(self) -> bool:
         """Whether the lines can only be those of a lexicon, whatever the file is called."""
@@ -104,11 +110,11 @@ class Lexicon:
         symbols = [entry.symbols for entry in self.sample if "\t" in entry.gap]
         if self.gap != "\t" or share(symbols, _are_symbols) <= 0.8 or share(symbols, re.compile(" ").search) <= 0.5:
             return False
-        rests = (line.split("\t")[1:] for line in self.file.lines() if line.strip())
+        rests = (line.replace('\t""', "\t").split("\t")[1:] for line in self.file.lines() if line.strip())
         return all(len(rest) < 2 and (with_empty_cells or rest != [""]) for rest in rests)
 
     def split(self, line: str) -> _Entry:
-        text = _content(line)
+        text = self.content(line)
         if self.gap == "\t" and line.startswith("\t") and "\t" not in text:
             return _Entry("", symbols=text)
         entry = _split(text, self.gap)
@@ -201,8 +207,11 @@ def fill_entries(lexicon: Lexicon, answerer: Answerer, output: BinaryIO, style: 
 
     write = file.writer(output)
     for (_, line), groups in all_answers_in_batches(enumerate(file.lines(keep_ends=True), 1), gaps_of, answerer):
-        if groups and (lines := list(_lines_for(word := _content(line), groups[0], style))):
+        if groups and (lines := list(_lines_for(word := lexicon.content(line), groups[0], style))):
             bare = line.rstrip("\r\n")
-            lines[0] += bare.partition(word)[2].rstrip()  # its comment
+            if lexicon.is_quoted:
+                lines = ["\t".join(map(quote, new.split("\t"))) for new in lines]
+            else:
+                lines[0] += bare.partition(word)[2].rstrip()  # its comment
             line = line_end.join(lines) + line[len(bare) :]
         write(line)

@@ -97,6 +97,20 @@ def read_lines(path: PathLike | None, encoding: str | None = None) -> Iterator[s
     return _lines(path, "standard input" if path is None else _printable(path), encoding)
 
 
+def quote(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def is_quoted(cell: str) -> bool:
+    return '"' in cell and cell.lstrip(" ")[0] == '"'
+
+
+def unquote(cells: list[str]) -> list[str]:
+    if '"' not in "".join(cells):
+        return cells
+    return [cell.strip()[1:-1].replace('""', '"').replace("\r\n", "\n") if is_quoted(cell) else cell for cell in cells]
+
+
 def suffixes_of(path: PathLike) -> list[str]:
     """The extensions in lower case, without a last .gz."""
     return Path(path).name.lower().removesuffix(".gz").split(".")[1:]

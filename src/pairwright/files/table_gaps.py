@@ -9,10 +9,10 @@ from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.files.columns import DOUBTS_PREFIX, Row
 from pairwright.files.gaps import Answerer, Gap, Wishes, answer_in_batches
-from pairwright.files.headers import find_named_header
+from pairwright.files.headers import find_named_header, find_title
 from pairwright.files.layout import find_layout
 from pairwright.files.names import CHECK, find_named, is_number, requested
-from pairwright.files.pairs import Tally, log
+from pairwright.files.pairs import Tally, log, show
 from pairwright.files.tables import Table, pairs_of
 
 Original = TypeVar("Original")
@@ -47,6 +47,8 @@ class Gaps:
         header = None if table.keys else find_named_header(self.head, options)
         header = header or table.header(self.head, by_source)
         names = header[1] if header else []
+        self._title = [] if header else find_title(self.head)
+        self._first_line = max((row[0] for row in ([header] if header else self._title)), default=0) + 1
         width = max(len(table.keys or ()), table.width, _width(table.rows(), header[0] if header else 0))
 
         new_name, head = "", self.head
@@ -71,9 +73,9 @@ class Gaps:
     def _gap(self, line: int, cells: list[str]) -> Gap | None:
         layout = self.layout
         source = _cell(cells, layout.source)
-        if not source or _cell(cells, layout.target) or line <= layout.header_line or self._is_header(cells):
+        if not source or _cell(cells, layout.target) or line < self._first_line or self._is_header(cells):
             return None
-        if len(cells) == 1 and source.startswith("# "):  # a comment
+        if len(cells) == 1 and source.startswith(("# ", "```")):  # a comment, or the fence of a pasted table
             return None
         return Gap(source, _cell(cells, layout.tags), line)
 
@@ -108,10 +110,12 @@ class Gaps:
             if answers:
                 doubts = self._doubts(_cell(cells, self.check), answers[0])
                 yield original, {layout.target: answers[0].text, self.check: doubts}
-            elif line < layout.header_line or not "".join(cells).strip():
+            elif (line < self._first_line and line != layout.header_line) or not "".join(cells).strip():
                 yield original, {}
             else:
                 yield original, new_names if self._is_header(cells) else no_doubt
+        if self._title:
+            log.info(f"{self.table.name}: {show(filter(None, self._title[0][1]))} is taken as a title, and not filled.")
         log.info(f"Went through {self.table.name}: {self.table.kind}, {layout.describe(self.table.unit)}")
 
     def _doubts(self, before: str, answer: Answer) -> str:
