@@ -12,6 +12,7 @@ from pairwright.text.vocabulary import Vocabulary
 
 _OWN_SHARE = 0.25  # of a word's attention, from which it belongs between two tags
 _COST_OF_SIZE = 0.3  # for each word more or fewer between them than the source leads one to expect
+_LIKE_LENGTHS = 1.6
 
 
 class Insertion(NamedTuple):
@@ -81,8 +82,10 @@ class _Alignment(NamedTuple):
         weight = np.sqrt((self.sizes / (1.5 * self.sizes.mean())).clip(max=1))
         own = (self.shares[:, end] - self.shares[:, start]) * weight
         totals = np.concatenate([[0], (own - _OWN_SHARE).cumsum()])
-        source_words = np.diff(self.source_starts.searchsorted([start, end]))[0]
-        expected = round(source_words * len(self.sizes) / max(1, len(self.source_starts)))
+        expected = np.diff(self.source_starts.searchsorted([start, end]))[0]
+        ratio = len(self.sizes) / max(1, len(self.source_starts))
+        if not 1 / _LIKE_LENGTHS < ratio < _LIKE_LENGTHS:  # as where one side has a character for each word
+            expected = round(expected * ratio)
         first, stop = np.triu_indices(len(totals), 1)
         best = (totals[stop] - totals[first] - _COST_OF_SIZE * abs(stop - first - expected)).argmax()
         return int(first[best]), int(stop[best])

@@ -81,13 +81,14 @@ SENTENCES = TaskRules(
     judged_by_loss=True,
     assessment_noise=0.3,
 )
+RECORDS = replace(WORDS, useful_epochs=25)  # a few layouts are soon learnt
 LABELS = replace(WORDS, in_order=False)  # a label may hang on any part of its source
 
 _RULES = {"words": WORDS, "sentences": SENTENCES, "labels": LABELS}
 
 
 def rules_for(data: "TrainingData") -> TaskRules:
-    return _RULES[data.task.kind]
+    return RECORDS if data.task.records else _RULES[data.task.kind]
 
 
 def subword_merges(characters: int, seconds: float | None) -> int:
