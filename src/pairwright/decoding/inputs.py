@@ -9,7 +9,7 @@ from pairwright.answers import Origin
 from pairwright.config import MAX_LINE_BYTES
 from pairwright.decoding.memory import Memory, source_key, tags_key
 from pairwright.errors import PairwrightError
-from pairwright.text.characters import has_letters, name_character
+from pairwright.text.characters import has_letters, name_character, normalize
 from pairwright.text.protection import Source
 from pairwright.text.restoration import upper
 from pairwright.text.segments import Segment
@@ -151,8 +151,9 @@ class Reader:
                 return self._all_parts(segment, pieces, tags, (), wanted)
             source = source or transform.encode(text)  # one long span
             source = source._replace(ids=source.ids[: 2 * longest])
-        if source.text != text and not (source.spans or source.unknown):  # as the network would read it
-            known += self._look_up(" ".join(source.text.split()), tags)
+        as_read = source.text if source.text == text else " ".join(normalize("NFC", source.text).split())
+        if as_read != text and not (source.spans or source.unknown):
+            known += self._look_up(as_read, tags)
             if source.capitals:
                 known = [candidate._replace(text=upper(candidate.text, transform.vocabulary)) for candidate in known]
         if without_network := self._without_network(text, source):

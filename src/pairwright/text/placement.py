@@ -79,7 +79,7 @@ class _Alignment(NamedTuple):
         if start == end or (start, end) == (0, self.end):
             return self.boundary(start), self.boundary(end)
         # An article is written with an eye on its noun, so short words count for less.
-        weight = np.sqrt((self.sizes / (1.5 * self.sizes.mean())).clip(max=1))
+        weight = np.sqrt((self.sizes / (1.5 * self.sizes.mean())).clip(1 / 3, 1))
         own = (self.shares[:, end] - self.shares[:, start]) * weight
         totals = np.concatenate([[0], (own - _OWN_SHARE).cumsum()])
         expected = np.diff(self.source_starts.searchsorted([start, end]))[0]

@@ -111,8 +111,8 @@ class Protection:
         """`target` is given in training and scoring, where the pair is read in the letter case that it has."""
         draft, spelling = _Draft(self._visible(normalize("NFC", text)), target), self.spelling
         matches = list(find_spans(draft.text, self.rewritten))
-        numbers = [match for match in matches if match.lastgroup == "integer"]
-        draft.set_matches_aside(match for match in matches if match.lastgroup != "integer")
+        if matches:
+            draft.set_matches_aside(match for match in matches if match.lastgroup != "integer")
 
         def count_pieces(word: str) -> int:
             return len(vocabulary.source.encode(word))
@@ -122,16 +122,15 @@ class Protection:
             draft.set_aside((start, end, Span(term, "term")) for start, end, term in find_terms(draft.text))
         if style:
             draft.text = spelling.recase(draft.text, style, count_pieces)
-        if numbers:  # only now, since a term may hold one
-            matches = compiled(KINDS["integer"].pattern).finditer(draft.text)  # type: ignore[assignment]
-            draft.set_matches_aside((match for match in matches if match[0] not in spelling.known), "integer")
-        draft.set_matches_aside(spelling.find_names(draft.text), "name")
+        if matches and any(match.lastgroup == "integer" for match in matches):  # only now, since a term may hold one
+            integers = compiled(KINDS["integer"].pattern).finditer(draft.text)
+            draft.set_matches_aside((match for match in integers if match[0] not in spelling.known), "integer")
+        if names := spelling.find_names(draft.text):
+            draft.set_matches_aside(names, "name")
         source = self._finish(draft, vocabulary, sentence=True)
-        return (
-            source._replace(capitals=style == "upper", starts_with_capital=text[:1].isupper())
-            if style or source.spans
-            else source
-        )
+        if style or source.spans:
+            return source._replace(capitals=style == "upper", starts_with_capital=text[:1].isupper())
+        return source
 
     def _visible(self, text: str) -> str:
         """Unknown invisible characters go first, or they would cut a word or a name in two."""
@@ -147,7 +146,8 @@ class Protection:
     def _finish(self, draft: _Draft, vocabulary: Vocabulary, *, sentence: bool) -> Source:
         """Deal with the characters that are still unknown, and give each span its placeholder."""
         tokenizer, unknown = vocabulary.source, list[str]()
-        if not self._known.issuperset(tokenizer.normalise(draft.text)):
+        own_text = compiled(ASIDE).sub("", draft.text) if draft.spans else draft.text
+        if not self._known.issuperset(tokenizer.normalise(own_text)):
             draft.text = self.plain(draft.text) if sentence else draft.text
             if tokenizer.kind in ("char", "subword"):
                 unknown = [char for char in dict.fromkeys(draft.text) if self._is_unseen(char, vocabulary)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pairwright.text.characters import compiled
 from pairwright.text.spans import KINDS, find_spans
 
-_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟۔።፧։။។;\u037e][^\w<]{0,3}[\s<]|[。！？\n].")
+_MAY_HOLD_SENTENCE_END = re.compile(r"[.!?…।؟۔።፧։။។;\u037e。！？\n](?:[^\w<]{0,3}[\s<]|(?<=[。！？\n]).)")
 # Ends that sentencex does not know, or knows only if it is told the language: Greek's question mark, and Khmer's stop.
 _OTHER_ENDS = "(?<=[ά-ώΆ-Ω]);|\u037e|។"
 # For some languages sentencex wants a capital next. Abbreviations are seldom as long as this, or stand apart.
@@ -26,6 +26,8 @@ class Segment(NamedTuple):
 
 def split_at(separator: str, text: str) -> list[Segment]:
     """At white space or at hyphens."""
+    if text.isalnum():
+        return [Segment("", text)]
     return _cut_at(text, (match.span() for match in SEPARATORS[separator].finditer(text)))
 
 

@@ -79,7 +79,10 @@ KINDS = {
 }
 NUMBERS = ("amount", "date", "decimal", "digit_group", "integer")
 _ALWAYS = ("reserved", "reserved_number", "line_break")
-SIGN_OF_A_SPAN = re.compile(r"[\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff]|(?<![A-Za-z])-|www\.|\ufe0f")
+# It starts with one set of characters, which `re` scans for five times as fast as for alternatives.
+SIGN_OF_A_SPAN = re.compile(
+    r"[-.\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff](?<![A-Za-z]-)(?:(?<!\.)|(?<=www\.))"
+)
 _LEAST_EXAMPLES, _LEAST_KEPT, _CARELESS = 5, 0.6, 0.02
 SIGNS = re.compile(r"[%{}$<>`@&\[\\]|-{2,}|(?<=www)\.|:(?=//)")
 EMOJI_PARTS = f"{KINDS['emoji'].pattern}|[\ufe0f\u200d\u20e3]"

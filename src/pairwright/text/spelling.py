@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean
@@ -57,16 +57,20 @@ class Spelling:
             forms[key].append(word)
         return dict(forms)
 
-    def find_names(self, text: str) -> Iterator[re.Match[str]]:
-        for match in compiled(WORD if self.caseless else CAPITALISED).finditer(text) if self.names else ():
-            word = match[0]
-            if word in self.known or len(word) < 2 or not (self.caseless or word[0].isupper()):
-                continue
-            any_case = self.caseless or _starts_sentence(text, match.start())
-            parts = (part for part in compiled(WORD).findall(word) if part not in self.known and len(part) > 1)
-            unknown = (key for key in map(fold_case, parts) if not (any_case and key in self._forms))
-            if any(_novelty(key, self._forms) in self.names for key in unknown):
-                yield match
+    def find_names(self, text: str) -> list[re.Match[str]]:
+        known = self.known
+        if not self.names or known.issuperset(text.rstrip(".!?").replace(",", "").split()):  # as most texts are
+            return []
+        words = compiled(WORD if self.caseless else CAPITALISED).finditer(text)
+        return [word for word in words if word[0] not in known and self._is_name(word[0], word.start(), text)]
+
+    def _is_name(self, word: str, start: int, text: str) -> bool:
+        if len(word) < 2 or not (self.caseless or word[0].isupper()):
+            return False
+        any_case = self.caseless or _starts_sentence(text, start)
+        parts = (part for part in compiled(WORD).findall(word) if part not in self.known and len(part) > 1)
+        unknown = (key for key in map(fold_case, parts) if not (any_case and key in self._forms))
+        return any(_novelty(key, self._forms) in self.names for key in unknown)
 
     def style(self, text: str, count_pieces: Callable[[str], int]) -> Style | None:
         """The text's style, if it is an unusual one."""
