@@ -146,7 +146,7 @@ class Pipeline:
         wide = max(beam, WIDE_BEAM)
         for index, hypotheses in zip(flawed, search([questions[index] for index in flawed], wide, wide), strict=True):
             source = questions[index].source
-            found[index] = sorted(hypotheses, key=lambda each: not transform.is_faithful(source, each.tokens))
+            found[index] = sorted(hypotheses, key=lambda each: not transform.is_faithful(source, each.tokens))[:wanted]
         return found
 
     def _sources_and_limits(self, questions: list[Question]) -> tuple[list[list[int]], list[int]]:

@@ -1,7 +1,7 @@
 """The way out: from the network's tokens to a text that has all that was set aside, whatever the network wrote."""
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,9 +71,9 @@ def restore_sentence(
     items = _keep_order(_interleave(draft, passed, insertions), source.spans)
 
     text = _write(items, source, vocabulary)
-    expected = Counter(span.text.strip(" \t") for span in source.spans if span.kind in KINDS and KINDS[span.kind].exact)
-    expected += sum((exact_spans(span.text, rewritten) for span in source.spans if span.kind == "term"), Counter())
-    if exact_spans(text, rewritten) != expected:
+    expected = [span.text.strip(" \t") for span in source.spans if span.kind in KINDS and KINDS[span.kind].exact]
+    expected += (inner for span in source.spans if span.kind == "term" for inner in exact_spans(span.text, rewritten))
+    if exact_spans(text, rewritten) != sorted(expected):
         # The network wrote something like a span, or wrote so close to one that it reads differently.
         text = _write(_set_apart(items), source, vocabulary)
     return text.strip(" ")

@@ -80,9 +80,7 @@ KINDS = {
 NUMBERS = ("amount", "date", "decimal", "digit_group", "integer")
 _ALWAYS = ("reserved", "reserved_number", "line_break")
 # It starts with one set of characters, which `re` scans for five times as fast as for alternatives.
-SIGN_OF_A_SPAN = re.compile(
-    r"[-.\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff](?<![A-Za-z]-)(?:(?<!\.)|(?<=www\.))"
-)
+SIGN_OF_A_SPAN = re.compile(r"[-.\d%{$<`@&_\[\\\n/\u203c-\u2b55\ufdd0-\U0010ffff](?<![A-Za-z]-)(?:(?<!\.)|(?<=www\.))")
 _LEAST_EXAMPLES, _LEAST_KEPT, _CARELESS = 5, 0.6, 0.02
 SIGNS = re.compile(r"[%{}$<>`@&\[\\]|-{2,}|(?<=www)\.|:(?=//)")
 EMOJI_PARTS = f"{KINDS['emoji'].pattern}|[\ufe0f\u200d\u20e3]"
@@ -101,9 +99,10 @@ def span_pattern(rewritten: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"(?!(?<=[a-z])[a-z ]| )(?:{kinds})")
 
 
-def exact_spans(text: str, rewritten: tuple[str, ...]) -> Counter[str]:
+def exact_spans(text: str, rewritten: tuple[str, ...]) -> list[str]:
+    """In sorted order."""
     matches = find_spans(text, rewritten)
-    return Counter(match[0].strip(" \t") for match in matches if KINDS[str(match.lastgroup)].exact)
+    return sorted([match[0].strip(" \t") for match in matches if KINDS[str(match.lastgroup)].exact])
 
 
 def without_signs(text: str) -> str:

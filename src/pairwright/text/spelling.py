@@ -58,8 +58,8 @@ class Spelling:
         return dict(forms)
 
     def find_names(self, text: str) -> list[re.Match[str]]:
-        known = self.known
-        if not self.names or known.issuperset(text.rstrip(".!?").replace(",", "").split()):  # as most texts are
+        known, plain = self.known, text[:1].lower() + text[1:].rstrip(".!?").replace(",", "")
+        if not self.names or known.issuperset(plain.split()):  # as most texts are
             return []
         words = compiled(WORD if self.caseless else CAPITALISED).finditer(text)
         return [word for word in words if word[0] not in known and self._is_name(word[0], word.start(), text)]
