@@ -14,8 +14,10 @@ from torch.testing import assert_close
 
 import pairwright
 from pairwright.config import PAD
+from pairwright.nn.loss import output_loss
 from pairwright.training import muon
 from pairwright.training.batches import Shard
+from pairwright.training.candidates import find_candidates
 from pairwright.training.cluster import Cluster
 from pairwright.training.dataset import Dataset
 from pairwright.training.learner import Learner
@@ -164,3 +166,19 @@ def test_two_processes_resume_a_timed_run_and_one_writes(pairs_file, tmp_path, s
     assert outcome.stderr.count("resuming at") == 1
     training = pairwright.load(tmp_path / "model").info()["training"]
     assert (training["processes"], training["finished"]) == (2, True)
+
+
+def test_a_step_among_candidates_is_that_of_an_output_layer_of_those_alone():
+    draw = np.random.default_rng(0)
+    sides = [draw.integers(low, high, (400, 5)) for low, high in ((500, 3000), (4, 500))]
+    dataset = Dataset(np.hstack(sides).ravel(), np.full((400, 2), 5))
+    source, target = (dataset.padded(np.arange(8), side) for side in (0, 1))
+    among = find_candidates(dataset, 3000).draw(source, target, draw)
+    assert {PAD, *source.ravel(), *sides[1].ravel()} <= set(among)
+    assert len(among) == 768
+
+    output, activations = torch.nn.Linear(6, 3000), torch.randn(5, 8, 6, requires_grad=True)
+    places = torch.tensor([among.tolist().index(token) for token in target.ravel()])
+    plain = F.cross_entropy(output(activations)[..., among].flatten(0, 1), places, reduction="sum", label_smoothing=0.1)
+    fused = output_loss(activations, output, torch.from_numpy(target), 0.1, torch.from_numpy(among))
+    assert_close(*(torch.autograd.grad(loss, [activations, *output.parameters()]) for loss in (fused, plain)))

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from pairwright.nn import Seq2Seq, noise
 from pairwright.training.batches import Shard, drop_tokens
+from pairwright.training.candidates import Candidates
 from pairwright.training.cluster import Cluster
 from pairwright.training.forks import shared
 from pairwright.training.objective import Batch, loss_and_gradients, loss_and_hits
@@ -30,9 +31,18 @@ class Assessment(NamedTuple):
 class Learner:
     """All workers read the one network at once, and each shard's gradient has a vector of its own."""
 
-    def __init__(self, network: Seq2Seq, recipe: Recipe, dtype: torch.dtype, cluster: Cluster, member: int = 0) -> None:
+    def __init__(
+        self,
+        network: Seq2Seq,
+        recipe: Recipe,
+        dtype: torch.dtype,
+        cluster: Cluster,
+        member: int = 0,
+        candidates: Candidates | None = None,
+    ) -> None:
         self.network, self.recipe, self.cluster, self.member = network.train(), recipe, cluster, member
         self.optimiser = Optimiser(network, recipe, dtype, cluster.device)
+        self._candidates = candidates
         self._round_shapes = dtype == torch.bfloat16 and cluster.device.type == "cpu"
         self._shard_gradients = [self.optimiser.gradient] if dtype == torch.float32 else []  # which spares a copy
         while len(self._shard_gradients) < recipe.shards / cluster.size:
@@ -83,8 +93,10 @@ class Learner:
         index, shard = numbered
         seed = [self.recipe.seed, self.member, step, index]
         source, target, lengths = shard.arrays(rounded=self._round_shapes)
-        source, fed = drop_tokens((source, target), self.recipe.hidden_shares, np.random.default_rng(seed).random)
-        batch = self._batch(source, fed, lengths, target[1:])
+        generator = np.random.default_rng(seed)
+        source, fed = drop_tokens((source, target), self.recipe.hidden_shares, generator.random)
+        among = [self._candidates.draw(source, target, generator)] if self._candidates else []
+        batch = self._batch(source, fed, lengths, target[1:], *among)
         with noise.drawn_from(random.Random(str(seed))):
             loss, gradients = loss_and_gradients(
                 self.network, self.optimiser.parameters, batch, self.recipe, step_tokens

@@ -17,6 +17,7 @@ class Batch(NamedTuple):
     fed: Tensor  # [T, B]: the target, from its start token on
     lengths: Tensor  # [B], of the sources
     expected: Tensor  # [T - 1, B]
+    candidates: Tensor | None = None  # the ids that the output layer chooses among, if not all
 
 
 @torch.enable_grad()
@@ -25,7 +26,8 @@ def loss_and_gradients(
 ) -> tuple[Tensor, tuple[Tensor, ...]]:
     """The batch's share of the mean cross-entropy over a step that has `step_tokens` target tokens."""
     activations = network.activations(batch.source, batch.fed, batch.lengths, recipe.teacher_forcing)
-    loss = output_loss(activations, network.decoder.output, batch.expected, recipe.smoothing) / step_tokens
+    loss = output_loss(activations, network.decoder.output, batch.expected, recipe.smoothing, batch.candidates)
+    loss = loss / step_tokens
     return loss.detach(), torch.autograd.grad(loss, parameters, materialize_grads=True)
 
 

@@ -93,11 +93,12 @@ class Optimiser:
         self.working[part].copy_(self.weights[part])
 
     def _matrices(self, worker: int, workers: int) -> Iterator[tuple[slice, torch.Size]]:
-        """A worker's share of each stack of Muon's matrices, and their shape."""
-        start = 0
-        for index, stack in enumerate(self._stacks):
-            turn, size = (worker + index) % workers, stack[1:].numel()  # the odd ones go to each worker in turn
-            first, last = (stack[0] * share // workers for share in (turn, turn + 1))
+        """A worker's share of Muon's matrices, by shape. It is one run of them, as each shape has an overhead."""
+        total, start = sum(stack.numel() for stack in self._stacks), 0
+        for stack in self._stacks:
+            size = stack[1:].numel()
+            bounds = (round((total * share / workers - start) / size) for share in (worker, worker + 1))
+            first, last = (min(max(bound, 0), stack[0]) for bound in bounds)
             if last > first:
                 yield slice(start + first * size, start + last * size), stack[1:]
             start += stack.numel()

@@ -15,6 +15,7 @@ from torch import Tensor
 from pairwright.config import Architecture
 from pairwright.nn import Ensemble
 from pairwright.training.batches import Shard, Stream, cut_into_shards
+from pairwright.training.candidates import find_candidates
 from pairwright.training.clock import Clock
 from pairwright.training.cluster import Cluster
 from pairwright.training.costs import Machine
@@ -57,7 +58,8 @@ class Trainer:
     ) -> None:
         self.data, self.shape, self.recipe, self.dtype, self.cluster = data, shape, recipe, dtype, cluster
         on_gpu = cluster.device.type == "cuda"
-        make: Callable[..., Learner] = Learner
+        candidates = find_candidates(data.dataset, shape.target_size) if shape.copy else None
+        make: Callable[..., Learner] = partial(Learner, candidates=candidates)
         if on_gpu and recipe.optimiser == "adamw":  # only that update is written to be replayed
             make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=not shape.custom)
         learners = [make(member, recipe, dtype, cluster, index) for index, member in enumerate(network.members)]

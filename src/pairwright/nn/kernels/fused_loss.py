@@ -32,3 +32,18 @@ class FusedLoss(torch.autograd.Function):
         scale = (real * d_loss).to(activations.dtype)
         d_bias = (scale.T @ d_logits)[0] if ctx.needs_input_grad[2] else None
         return (d_logits @ weight) * scale, d_logits.T @ (activations * scale), d_bias, None, None
+
+
+class Rows(torch.autograd.Function):
+    """`table[ids]` for different `ids`. The gradient is gathered too, which is several times as fast as a scatter."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, ids: Tensor) -> Tensor:
+        ctx.places = ids.new_full((len(table),), len(ids)).index_copy_(
+            0, ids, torch.arange(len(ids), device=ids.device)
+        )
+        return table.index_select(0, ids)
+
+    @staticmethod
+    def backward(ctx: Any, d_rows: Tensor) -> tuple[Tensor, None]:
+        return torch.cat([d_rows, torch.zeros_like(d_rows[:1])]).index_select(0, ctx.places), None
