@@ -81,7 +81,7 @@ def compare(
     epochs = first.epochs
     for number, (arch, recipe) in enumerate(recipes.items(), 1):
         log.info("Model %d of %d: %s", number, len(recipes), arch)
-        keywords = asdict(replace(recipe, epochs=epochs))
+        keywords: dict[str, Any] = asdict(replace(recipe, epochs=epochs)) | {"keep_held_out": True}
         model = training.train(corpus, output=folder / arch, dev=development, overwrite=overwrite, **keywords)
         run = model.info()["training"]
         if not run["finished"]:

@@ -1,7 +1,10 @@
+import signal
 import subprocess
 import sys
 
 import pytest
+
+from pairwright.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -33,3 +36,19 @@ def start_training(pairs_file):
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def interrupt_at(monkeypatch):
+    """Press Ctrl-C during each of the given steps."""
+    take_step = Trainer.take_step
+
+    def arrange(*steps):
+        def interrupted(self, workers):
+            if self.progress.steps in steps:
+                signal.raise_signal(signal.SIGINT)
+            return take_step(self, workers)
+
+        monkeypatch.setattr(Trainer, "take_step", interrupted)
+
+    return arrange

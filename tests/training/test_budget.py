@@ -104,3 +104,13 @@ def test_the_plan_follows_the_measured_speed_only_under_a_time(clock, pairs_file
     assert fast.members > slow.members == 1
     assert patient.dropout > hurried.dropout
     assert planned(0.003) == planned(0.2)
+
+
+def test_the_stages_of_a_run_with_unpaired_text_share_its_time(clock, reversals, timed):
+    clock.charge(Learner, "take_step", 0.5)
+    clock.charge(pairwright.Model, "stream", 3)
+    words = [word for word, _ in reversals[500:]]
+    model, taken = clock.train(reversals[:500], unpaired_sources=words, unpaired_targets=words, **timed)
+    assert 55 < taken <= 60
+    assert model.info()["training"]["step_seconds"] > 25
+    assert 0 < model.info()["data"]["model_labelled"] < len(words)

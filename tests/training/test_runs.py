@@ -28,22 +28,6 @@ def weights(model):
     return model.stored.files[WEIGHTS]
 
 
-@pytest.fixture
-def interrupt_at(monkeypatch):
-    """Press Ctrl-C during each of the given steps."""
-    take_step = Trainer.take_step
-
-    def arrange(*steps):
-        def interrupted(self, workers):
-            if self.progress.steps in steps:
-                signal.raise_signal(signal.SIGINT)
-            return take_step(self, workers)
-
-        monkeypatch.setattr(Trainer, "take_step", interrupted)
-
-    return arrange
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"threads": 2}, {"threads": 2, "ensemble": 2}, {"preset": "classic"}, {"precision": "float32"}]
 )

@@ -27,6 +27,9 @@ def fill(
     dev: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     dev_target: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     from_model: Annotated[Path | None, Parameter(name="--from", group=_TRAINING)] = None,
+    unpaired_sources: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
+    unpaired_targets: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
+    teacher: Annotated[Path | None, Parameter(group=_TRAINING)] = None,
     config: Path | None = None,
     training: Annotated[TrainOptions, Parameter(name="*", group=_TRAINING)] = TrainOptions(),
 ) -> None:
@@ -56,11 +59,18 @@ def fill(
         The targets of two parallel development files.
     from_model
         A model to fine-tune on the rows that have a target.
+    unpaired_sources
+        Sources without targets, one a line, to learn from too.
+    unpaired_targets
+        Targets without sources, one a line, to learn from too.
+    teacher
+        A model whose answers one network learns too: for the unpaired sources, or else for made-up ones.
     config
         A TOML file of options, named as the flags are. Flags override it.
     """
     optional = {"glossary": glossary, "full_precision": full_precision, "save_model": save_model}
     optional |= {"dev": dev, "dev_target": dev_target, "from_model": from_model}
+    optional |= {"unpaired_sources": unpaired_sources, "unpaired_targets": unpaired_targets, "teacher": teacher}
     # Only what was given is passed on, so that an option with no effect can be refused.
     given = {name: value for name, value in optional.items() if value}
     given |= {name: value for name, value in asdict(training).items() if value != getattr(TrainOptions, name)}

@@ -25,6 +25,9 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     from_model: Annotated[Path | None, Parameter(name="--from")] = None,
+    unpaired_sources: Path | None = None,
+    unpaired_targets: Path | None = None,
+    teacher: Path | None = None,
     config: Path | None = None,
     reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
     options: Annotated[TrainOptions, Parameter(name="*")] = TrainOptions(),
@@ -49,6 +52,12 @@ def train(
         Replace the model in the output folder, once the new one is ready.
     from_model
         A model to fine-tune.
+    unpaired_sources
+        Sources without targets, one a line, to learn from too.
+    unpaired_targets
+        Targets without sources, one a line, to learn from too.
+    teacher
+        A model whose answers one network learns too: for the unpaired sources, or else for made-up ones.
     config
         A TOML file of options, named as the flags are. Flags override it.
     """
@@ -63,6 +72,9 @@ def train(
         resume=resume,
         overwrite=overwrite,
         from_model=from_model,
+        unpaired_sources=unpaired_sources,
+        unpaired_targets=unpaired_targets,
+        teacher=teacher,
         started=cli.started,
         **asdict(reading),
         **asdict(options),

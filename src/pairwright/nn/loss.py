@@ -14,7 +14,8 @@ def output_loss(
     Its gradient is that of the loss with label smoothing, whose value nobody reads. With `among`, sorted ids that
     include the padding and the targets, the other tokens take no part.
     """
-    weight, bias = output.weight, output.bias
+    weight: Tensor = output.weight
+    bias: Tensor | None = output.bias
     if among is not None:
         weight, bias = Rows.apply(weight, among), bias if bias is None else bias[among]
         targets = torch.searchsorted(among, targets)

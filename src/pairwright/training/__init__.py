@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pairwright.config import ReadOptions, TrainOptions, refuse_unknown, take_options
+from pairwright.config import LoadOptions, ReadOptions, TrainOptions, refuse_unknown, take_options
 from pairwright.errors import PairwrightError, needing
 from pairwright.files import Corpus, Data, Pair, open_alike, open_corpus
 from pairwright.model import Model
@@ -18,6 +18,7 @@ from pairwright.training.job import Job
 from pairwright.training.launch import read_launch
 from pairwright.training.preparation import read_development
 from pairwright.training.survey import take_survey
+from pairwright.training.unpaired import Texts, read_unpaired
 
 log = logging.getLogger("pairwright")
 PathLike = str | os.PathLike
@@ -36,11 +37,19 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     from_model: Model | PathLike | None = None,
+    unpaired_sources: Texts | None = None,
+    unpaired_targets: Texts | None = None,
+    teacher: Model | PathLike | None = None,
     network: Callable[..., Any] | None = None,
     started: float | None = None,
+    keep_held_out: bool = False,
     **keywords: Any,
 ) -> Model:
-    """See `pairwright.train`. `started` is the `time.monotonic()` from which the time budget counts."""
+    """See `pairwright.train`.
+
+    `started` is the `time.monotonic()` from which the time budget counts. With `keep_held_out`, the held-out pairs are
+    never trained on, so that the caller can score the model on them.
+    """
     started = started or time.monotonic()
     reading, options = take_options(ReadOptions, keywords), take_options(TrainOptions, keywords)
     refuse_unknown(keywords)
@@ -58,6 +67,10 @@ def train(
         if network and not base.architecture.custom:
             raise PairwrightError("The network comes from the model given with from_model=; leave out network=.")
         options = _following(base, options)
+    if teacher is not None:
+        if not isinstance(teacher, Model):
+            teacher = Model(read_model(Path(teacher)), LoadOptions(threads=options.threads))
+        options = replace(options, ensemble=options.ensemble or 1)
 
     launch = read_launch()
     folder = Path(output) if output is not None and launch.rank == 0 else None
@@ -72,16 +85,19 @@ def train(
         corpus = open_corpus(data, target, reading)
         development = None if dev is None else read_development(open_alike(dev, dev_target, corpus, reading))
         found = take_survey(corpus, options.seed, hold_out=dev is None)
+        if keep_held_out and development is None:
+            development = found.held_out
+        unpaired = read_unpaired(unpaired_sources, unpaired_targets, teacher, found, development, reading, options)
         with needing("Training"):
             from pairwright.training.run import carry_out
 
-        return carry_out(Job(found, development, options, folder, resume, base, network, launch, started))
+        return carry_out(Job(found, development, options, folder, resume, base, network, launch, started, unpaired))
 
 
 def held_out(
     data: Data | Corpus, target: PathLike | None = None, *, seed: int = TrainOptions.seed, **reading: Any
 ) -> list[Pair]:
-    """The pairs that `train` keeps for development when it is given none."""
+    """The pairs that `train` keeps for development when it is given none. See `keep_held_out`."""
     return take_survey(open_corpus(data, target, ReadOptions(**reading)), seed, hold_out=True).held_out
 
 

@@ -21,6 +21,7 @@ Array = TypeVar("Array", np.ndarray, "Tensor")
 # In bfloat16, torch compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
 _ROUND_SOURCE_TOKENS, _ROUND_TARGET_TOKENS = 32, 16
 _LEAST_ROUND_STEPS = 12  # fewer would be mostly padding
+_RELEASED_REPEATS = 3  # they have few epochs left, and those at a low learning rate
 _BUCKETS = np.array([size << doubling for doubling in range(20) for size in (8, 12)])
 
 
@@ -95,6 +96,8 @@ class Stream:
     member: int
     epoch: int = 0
     position: int = 0
+    released_after: int | None = None
+    """The last epoch without the held-out pairs."""
     _steps: list[list[Shard]] = field(default_factory=list)
 
     @property
@@ -113,7 +116,10 @@ class Stream:
         recipe, dataset, real = self.recipe, self.data.dataset, self.data.real_pairs
         random = np.random.default_rng([recipe.seed, self.member, self.epoch])
         rows = np.arange(real) if self.data.weights is None else random.choice(real, real, p=self.data.weights)
-        synthetic = real + random.permutation(len(dataset) - real)[: int(recipe.synthetic * real)]
+        synthetic = real + random.permutation(self.data.synthetic_pairs)[: int(recipe.synthetic * real)]
+        if self.released_after is not None and self.epoch > self.released_after:
+            held_out = np.arange(len(dataset) - self.data.held_out_pairs, len(dataset))
+            rows = np.concatenate([rows, held_out.repeat(_RELEASED_REPEATS)])
         rows = random.permutation(np.concatenate([rows, synthetic]))
         pairs = recipe.batch_pairs and max(1, recipe.batch_pairs // recipe.shards)
         cut = partial(

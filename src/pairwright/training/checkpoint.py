@@ -5,16 +5,18 @@ import logging
 import struct
 import time
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 import torch
 
-from pairwright.config import Architecture
+from pairwright.config import Architecture, TrainOptions
 from pairwright.errors import PairwrightError
+from pairwright.files import Pair
 from pairwright.files.writing import write_atomically
 from pairwright.storage.folder import CHECKPOINT, FORMAT, check_format, naming_damage
 from pairwright.storage.migration import migrate_checkpoint
@@ -24,12 +26,22 @@ from pairwright.training.recipe import Recipe
 from pairwright.training.trainer import Trainer
 
 log = logging.getLogger("pairwright")
+_LABELLED = "labelled.json"
+
+
+class Place(NamedTuple):
+    """Which run a checkpoint belongs to, and which of its stages."""
+
+    settings: dict[str, Any]
+    """The options and the data's digests, which must not change."""
+    stage: int = 0
+    labelled: tuple[Pair, ...] = ()
+    """What the earlier stages made."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    settings: dict[str, Any]
-    """The options and the data's digests, which must not change."""
+    place: Place
     architecture: Architecture
     transform: Transform
     recipe: Recipe
@@ -39,8 +51,9 @@ class Checkpoint:
 
     def require_settings(self, settings: dict[str, Any]) -> None:
         causes = []
-        for name, before in self.settings.items():
-            if (now := settings.get(name)) != before:
+        for name, now in settings.items():
+            # An option that is newer than the checkpoint was at its default.
+            if (before := self.place.settings.get(name, getattr(TrainOptions, name, None))) != now:
                 change = f"--{name.replace('_', '-')} was {before} and is now {now}"
                 causes.append(f"the {name} has changed" if name.endswith("data") else change)
         if causes:
@@ -58,13 +71,14 @@ class Checkpoint:
                 member.learner.optimiser.working.copy_(member.learner.optimiser.weights)
                 member.least_error = state["least_error"]
                 member.stream.epoch, member.stream.position = state["epoch"], state["position"]
+                member.stream.released_after = state.get("released_after")
 
 
 class Checkpointer:
     """Writes a run's checkpoints. One that cannot be written is no reason to give up the training that is in memory."""
 
-    def __init__(self, trainer: Trainer, settings: dict[str, Any], folder: Path | None, interval: float) -> None:
-        self._trainer, self._settings, self._folder, self._interval = trainer, settings, folder, interval
+    def __init__(self, trainer: Trainer, place: Place, folder: Path | None, interval: float) -> None:
+        self._trainer, self._place, self._folder, self._interval = trainer, place, folder, interval
         self._tried_at, self._warned = time.monotonic(), False
         self._written_step = trainer.progress.steps  # a resumed run's is there already
 
@@ -88,19 +102,22 @@ class Checkpointer:
         self._tried_at = time.monotonic()
 
     def write(self, folder: Path) -> None:
-        write_atomically(folder / CHECKPOINT, _encode(self._trainer, self._settings))
+        write_atomically(folder / CHECKPOINT, _encode(self._trainer, self._place))
         self._written_step = self._trainer.progress.steps
 
 
-def _encode(trainer: Trainer, settings: dict[str, Any]) -> bytes:
+def _encode(trainer: Trainer, place: Place) -> bytes:
     transform, files = trainer.data.transform.to_stored()
+    files[_LABELLED] = encode_labelled(place.labelled)
     members = [
-        {"least_error": member.least_error, "epoch": member.stream.epoch, "position": member.stream.position}
+        {"least_error": member.least_error}
+        | {name: getattr(member.stream, name) for name in ("epoch", "position", "released_after")}
         for member in trainer.members
     ]
     description = json.dumps(
         {
-            "settings": settings,
+            "settings": place.settings,
+            "stage": place.stage,
             "architecture": asdict(trainer.shape),
             "transform": transform,
             "recipe": asdict(trainer.recipe),
@@ -125,8 +142,9 @@ def read_checkpoint(content: bytes, what: str) -> Checkpoint:
             raise ValueError("it does not match its checksum")
         description = migrate_checkpoint(json.loads(metadata["description"]), int(metadata["format"]))
         files = {name: array.tobytes() for name, array in arrays.items() if name.endswith(".spm")}
+        labelled = decode_labelled(arrays[_LABELLED].tobytes()) if _LABELLED in arrays else ()
         return Checkpoint(
-            settings=description["settings"],
+            place=Place(description["settings"], description.get("stage", 0), labelled),
             architecture=Architecture(**description["architecture"]),
             transform=Transform.from_stored(description["transform"], files),
             recipe=Recipe(**description["recipe"]),
@@ -134,6 +152,14 @@ def read_checkpoint(content: bytes, what: str) -> Checkpoint:
             members=description["members"],
             arrays=arrays,
         )
+
+
+def encode_labelled(pairs: Iterable[Pair]) -> bytes:
+    return json.dumps([pair[:3] for pair in pairs], ensure_ascii=False).encode()
+
+
+def decode_labelled(content: bytes) -> tuple[Pair, ...]:
+    return tuple(Pair(*cells) for cells in json.loads(content))
 
 
 def _named_views(trainer: Trainer) -> dict[str, torch.Tensor]:

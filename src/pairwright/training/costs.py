@@ -55,6 +55,8 @@ def estimate(data: TrainingData, shape: Architecture, recipe: Recipe, machine: M
     shortlist = min(2, data.epoch_tokens / 1e6) if wants_shortlist(data, shape) else 0
     # Each graph holds the embeddings, and tuning loads the graphs twice.
     graphs = shape.members * (_products(shape) / 3e6 + max(0, shape.target_size * shape.embedding - 2e6) / 1.2e6)
+    if recipe.release < 1:  # one model is scored, and another is kept
+        graphs *= 2
     leaving = 2 if machine.gpu else 0.6  # CUDA is slow to shut down
     return Estimates(
         epoch=epoch_seconds(data, shape, recipe.synthetic, machine),

@@ -38,6 +38,13 @@ class Dataset:
         tokens = self.tokens.take(self.starts[rows, side] + positions, mode="clip")
         return np.where(positions < lengths, tokens, PAD).astype(np.int64)
 
+    def without(self, token: int) -> "Dataset":
+        """Less the pairs whose targets have `token`."""
+        if not len(self):
+            return self
+        kept = ~np.logical_or.reduceat(self.tokens == token, self.starts.ravel())[1::2]
+        return Dataset(self.tokens[kept.repeat(self.lengths.sum(1))], self.lengths[kept])
+
 
 def _encode(pair: Pair, transform: Transform, max_length: int) -> tuple[list[int], list[int]] | None:
     if max(len(pair.source), len(pair.target)) > MOST_CHARACTERS_A_TOKEN * max_length:
@@ -52,8 +59,9 @@ def encode_pairs(
     max_length: int,
     leave_out: Callable[[str, int], None] = lambda reason, line: None,
     scratch: Path | None = None,
+    after: Iterable[Dataset] = (),
 ) -> Dataset:
-    """Tokenise as the pairs stream by. A large corpus is mapped from a nameless file in `scratch`."""
+    """Tokenise as the pairs stream by, and add those `after`. A large corpus is mapped from a file in `scratch`."""
     vocabulary = transform.vocabulary
     code = "H" if max(vocabulary.source_size, vocabulary.target_size) <= 2**16 else "I"
     tokens, lengths = array(code), array("i")
@@ -71,6 +79,9 @@ def encode_pairs(
             if len(tokens) > _TOKENS_IN_MEMORY:
                 file.write(tokens)
                 del tokens[:]
+        for other in after:
+            tokens.frombytes(other.tokens.tobytes())
+            lengths.frombytes(other.lengths.tobytes())
         flat = np.frombuffer(tokens, code)
         if file.tell():
             file.write(tokens)

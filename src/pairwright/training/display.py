@@ -13,8 +13,11 @@ from pairwright.evaluation.metrics import wilson_interval
 from pairwright.files.writing import naming_write_errors
 from pairwright.text.vocabulary import Vocabulary
 from pairwright.training.costs import Machine, epoch_seconds
+from pairwright.training.job import Job
+from pairwright.training.preparation import TrainingData
 from pairwright.training.progress import Progress
 from pairwright.training.trainer import Trainer
+from pairwright.training.unpaired import Unpaired
 
 log = logging.getLogger("pairwright")
 
@@ -26,20 +29,11 @@ def duration(seconds: float) -> str:
     return f"{seconds // 60}m{seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
 
 
-def announce(trainer: Trainer, machine: Machine, base: Vocabulary | None) -> None:
-    """Say what was picked, and how long it will take. `base` is the vocabulary of a model being fine-tuned."""
-    vocabulary, shape, recipe = trainer.data.vocabulary, trainer.shape, trainer.recipe
-    log.info(f"Task: {trainer.data.task.describe()}. If that is wrong, choose another with --task.")
-    tokens = [" to ".join(f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))]
-    if vocabulary.shared:
-        tokens.append("in one vocabulary")
-    if vocabulary.tags.names:
-        tokens.append(f"and {len(vocabulary.tags.names)} tags")
-    log.info(f"Tokens: {', '.join(tokens)}")
-    if base:
-        added = vocabulary.source_size - base.source_size, vocabulary.target.size - base.target.size
-        log.info(f"Fine-tuning, with {added[0]:,} source and {added[1]:,} target tokens added")
-
+def announce(trainer: Trainer, machine: Machine, job: Job) -> None:
+    """Say what was picked, and how long it will take."""
+    shape, recipe = trainer.shape, trainer.recipe
+    if not job.is_helper:
+        _announce_data(trainer.data, job.base.transform.vocabulary if job.base else None)
     family = f"classic {shape.arch}" if shape.classic else shape.arch
     name = "your own network" if shape.custom else f"{family}, hidden {shape.hidden}"
     if shape.members > 1:
@@ -47,6 +41,8 @@ def announce(trainer: Trainer, machine: Machine, base: Vocabulary | None) -> Non
     log.info(f"Model: {name}, {sum(len(member.best) for member in trainer.members):,} parameters")
 
     budget = duration(recipe.seconds or 0)
+    if recipe.seconds and job.unpaired != Unpaired():  # the stages share the time
+        budget = duration(max(1, job.started + recipe.seconds - time.monotonic()))
     if recipe.epochs:
         estimate = recipe.epochs * epoch_seconds(trainer.data, shape, recipe.synthetic, machine)
         budget = f"{_count(recipe.epochs, 'epoch')}, roughly {duration(max(estimate, 1))},"
@@ -56,6 +52,23 @@ def announce(trainer: Trainer, machine: Machine, base: Vocabulary | None) -> Non
         where += f" in each of {machine.processes} processes"
     resumed = f", resuming at {trainer.progress.share:.0%}" if trainer.progress.steps else ""
     log.info(f"Training for {budget} on {where}, in {str(trainer.dtype).removeprefix('torch.')}{resumed}")
+
+
+def _announce_data(data: TrainingData, base: Vocabulary | None) -> None:
+    """`base` is the vocabulary of a model being fine-tuned."""
+    vocabulary = data.vocabulary
+    if labelled := data.about["model_labelled"]:
+        log.info(f"  and {labelled:,} model-labelled pairs")
+    log.info(f"Task: {data.task.describe()}. If that is wrong, choose another with --task.")
+    tokens = [" to ".join(f"{side.kind} ({side.size:,})" for side in (vocabulary.source, vocabulary.target))]
+    if vocabulary.shared:
+        tokens.append("in one vocabulary")
+    if vocabulary.tags.names:
+        tokens.append(f"and {len(vocabulary.tags.names)} tags")
+    log.info(f"Tokens: {', '.join(tokens)}")
+    if base:
+        added = vocabulary.source_size - base.source_size, vocabulary.target.size - base.target.size
+        log.info(f"Fine-tuning, with {added[0]:,} source and {added[1]:,} target tokens added")
 
 
 def describe_score(development: dict[str, Any]) -> str:

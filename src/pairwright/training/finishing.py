@@ -10,9 +10,10 @@ from typing import Any
 
 from pairwright.config import LoadOptions
 from pairwright.errors import PairwrightError
+from pairwright.files import Pair
 from pairwright.model import Model
 from pairwright.nn.build import build, load_weights
-from pairwright.storage.folder import CHECKPOINT, MEMORY, holds_model, read_model
+from pairwright.storage.folder import CHECKPOINT, MEMORY, StoredModel, holds_model, read_model
 from pairwright.training.checkpoint import Checkpointer
 from pairwright.training.clock import Clock
 from pairwright.training.costs import wants_shortlist
@@ -51,6 +52,8 @@ class Finishing:
         report = [f"Done in {took} in all." if job.resume else f"Done in {took}."]
         if about["development"]:
             report.append(describe_score(about["development"]))
+        if progress.released:
+            report.append("After that score was taken, those were trained on too.")
         if job.folder:
             self.model.write_into(job.folder)
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
@@ -59,6 +62,11 @@ class Finishing:
             log.warning("The run was too short to do better than guessing. Give it more --time or --epochs.")
         log.info(" ".join(report))
         return self.model
+
+    def helper(self) -> Model:
+        """The model of a run that only labels unpaired text for the next. It is neither tuned nor saved."""
+        stored = self._assemble(self.job.found.sample, best=True)
+        return Model(stored, LoadOptions(threads=self.threads), self.job.factory)
 
     def stop(self) -> Model:
         """End a run that was interrupted, with the model so far."""
@@ -85,7 +93,7 @@ class Finishing:
         if self.job.options.learning_rate is not None:
             advice = f"Train again without --learning-rate {rate:g}"
         had_learnt = any((point["dev_loss"] or math.inf) < trainer.guessing_loss for point in progress.history)
-        if folder and had_learnt and self._save_unfinished(self._make_model()):
+        if folder and had_learnt and not self.job.is_helper and self._save_unfinished(self._make_model()):
             report.append(f"The last good weights are saved in {folder}.")
         elif folder and holds_model(folder):
             report.append(f"The model in {folder} is unchanged.")
@@ -117,20 +125,16 @@ class Finishing:
     def _make_model(self, workers: Workers | None = None) -> Model:
         """With `workers`, the finished model, which is tuned and scored. Without, one that is not."""
         job, trainer = self.job, self.trainer
-        data, shape = trainer.data, trainer.shape
-        network = build(shape, factory=job.factory)
-        load_weights(network, trainer.kept_weights())
-        development = data.development if workers else []
-        # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
-        shortlist = wants_shortlist(data, shape) and not job.base
-        stored = assemble(network, shape, data.transform, job.found.sample if development else [], shortlist=shortlist)
+        data, progress = trainer.data, trainer.progress
+        best = bool(trainer.failure) or (progress.finished and not progress.released)
         score: dict[str, Any] = {}
-        if workers and development:
-            loss = trainer.best_loss(workers)
-            stored, score = tune(stored, development, self.threads, job.factory, self.clock.tuning_deadline)
-            score["loss"] = loss
+        if workers and data.development:
+            stored, score = self._tuned(workers)
+        else:
+            stored = self._assemble([], best=best)
+        released = data.held_out_pairs if progress.released and not best else 0
         about = {
-            "data": data.about,
+            "data": data.about | {"trained": data.about["trained"] + released},
             "training": self._describe_training() | {"finished": workers is not None},
             "development": score,
             "recipe": asdict(trainer.recipe),
@@ -138,6 +142,25 @@ class Finishing:
         files = stored.files | {MEMORY: data.memory} if data.memory else stored.files
         stored = replace(stored, files=files, about=about, history=trainer.progress.history)
         return Model(stored, LoadOptions(threads=job.options.threads), job.factory)
+
+    def _tuned(self, workers: Workers) -> tuple[StoredModel, dict[str, Any]]:
+        """Whatever is measured on the development set is measured with weights that were never trained on it."""
+        job, trainer = self.job, self.trainer
+        loss, sample = trainer.best_loss(workers), [*job.found.sample, *job.labelled]
+        latest = self._assemble(sample + job.found.held_out, best=False) if trainer.progress.released else None
+        stored = self._assemble(sample, best=True)
+        stored, score = tune(stored, trainer.data.development, self.threads, job.factory, self.clock.tuning_deadline)
+        if latest:
+            stored = replace(stored, files={name: latest.files[name] for name in stored.files})
+        return stored, score | {"loss": loss}
+
+    def _assemble(self, sample: list[Pair], *, best: bool) -> StoredModel:
+        data, shape = self.trainer.data, self.trainer.shape
+        network = build(shape, factory=self.job.factory)
+        load_weights(network, self.trainer.named_weights(best=best))
+        # A fine-tuned model knows words that this run's pairs lack, and a shortlist of these would hide them.
+        shortlist = wants_shortlist(data, shape) and not self.job.base
+        return assemble(network, shape, data.transform, sample, shortlist=shortlist)
 
     def _describe_training(self) -> dict[str, Any]:
         trainer, progress = self.trainer, self.trainer.progress

@@ -14,6 +14,7 @@ from pairwright.training.rules import Size, TaskRules, rules_for
 _DEFAULT_SECONDS = 300
 _NARROWEST = 128
 _LEAST_STEPS, _LEAST_EPOCH_STEPS = 600, 32
+_RELEASE = 0.85  # the weights are nearly as good as they will be, and can still learn a few more pairs
 _SHARD_OVERHEAD_TOKENS = 400  # a shard of no tokens would take as long as so many do
 
 
@@ -113,6 +114,7 @@ class _Planner:
             synthetic=self.synthetic,
             smoothing=0.1,
             averaging=0.05,
+            release=_RELEASE if self.data.held_out_pairs and epochs * (1 - _RELEASE) >= 2 else 1,
             **self.dropouts(shape, epochs),
         )
 
@@ -120,7 +122,7 @@ class _Planner:
     def synthetic(self) -> float:
         """Made-up pairs for each real one. The fewer the words, the less they show copying by themselves."""
         data = self.data
-        made_up = len(data.dataset) / data.real_pairs - 1
+        made_up = data.synthetic_pairs / data.real_pairs
         if self.rules.subwords:
             return min(0.25, made_up / 5)
         share = min(made_up, 2, (1000 / data.distinct_pairs) ** 0.5)

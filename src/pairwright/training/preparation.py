@@ -4,16 +4,16 @@ import logging
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
-from pairwright.config import TaskKind, TrainOptions, parse_seconds
+from pairwright.config import UNKNOWN, TaskKind, TrainOptions, parse_seconds
 from pairwright.errors import PairwrightError
 from pairwright.files import Corpus, Pair
 from pairwright.storage.folder import MEMORY, StoredModel
@@ -34,15 +34,20 @@ _MOST_BALANCED_PAIRS = 2_000_000
 _PARADIGM_FORMS = 8
 _NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_]{3,}")
 _OFTEN = 0.05
-_MADE_UP = -1  # in place of a line number
+_FEW_PAIRS = 10_000
+_LABELLED_FOR_EACH_OWN = 3  # with more, the corpus is repeated
 
 
 @dataclass(frozen=True)
 class TrainingData:
     transform: Transform
     dataset: Dataset
-    """The real pairs, then the synthetic ones."""
+    """The real pairs, then the synthetic ones, then the held-out ones."""
     real_pairs: int
+    """Those of every epoch, model-labelled ones included."""
+    synthetic_pairs: int
+    held_out_pairs: int
+    """None, unless the pairs are so few that these are worth training on in the end."""
     weights: np.ndarray | None
     """Where many pairs are repeated, the chance of drawing each."""
     distinct_share: float
@@ -53,7 +58,7 @@ class TrainingData:
     development: list[Pair]
     development_dataset: Dataset
     memory: bytes
-    about: dict[str, object]
+    about: dict[str, Any]
 
     @property
     def task(self) -> Task:
@@ -126,8 +131,12 @@ def prepare(
     options: TrainOptions,
     scratch: Path | None = None,
     base: StoredModel | None = None,
+    labelled: Sequence[Pair] = (),
 ) -> TrainingData:
-    """Tokenise, and report what was read. `given` is the user's own development set; `base` is being fine-tuned."""
+    """Tokenise, and report what was read.
+
+    `given` is the user's own development set, `base` is being fine-tuned, and `labelled` have a side from a model.
+    """
     corpus, max_length = found.corpus, options.max_length
     memory = (
         remember(found, transform, base.files.get(MEMORY, b"") if base else b"")
@@ -143,28 +152,25 @@ def prepare(
                 overlap.add(key)
             yield pair
 
-    unfit = 0
-
-    def leave_out(reason: str, line: int) -> None:
-        nonlocal unfit
-        if line == _MADE_UP:
-            unfit += 1
-        else:
-            corpus.leave_out(reason, line)
-
-    made_up = [pair._replace(line=_MADE_UP) for pair in synthesise(found.sample, transform, options.seed)]
-    dataset = encode_pairs(chain(watched(), made_up), transform, max_length, leave_out, scratch)
-    real = len(dataset) - len(made_up) + unfit
+    repeats = max(0, round(len(labelled) / found.count / _LABELLED_FOR_EACH_OWN) - 1)
+    answered = encode_pairs(labelled, transform, max_length).without(UNKNOWN)
+    repeated = [encode_pairs(found.sample, transform, max_length)] * repeats if repeats else []
+    made_up = encode_pairs(synthesise(found.sample, transform, options.seed), transform, max_length)
+    few = given is None and found.count <= _FEW_PAIRS
+    held_out = encode_pairs(found.held_out if few else (), transform, max_length).without(UNKNOWN)
+    after = [answered, *repeated, made_up, held_out]
+    dataset = encode_pairs(watched(), transform, max_length, corpus.leave_out, scratch, after)
+    own, real = len(dataset) - sum(map(len, after)), len(dataset) - len(made_up) - len(held_out)
     corpus.check()
     for line in corpus.summary():
         log.info(line)
     if overlap:
         count = sum(development_keys[key] for key in overlap)
         log.warning(f"  {count:,} of {len(given or ()):,} development pairs have a source that is trained on too")
-    elif given is None:
-        log.info(f"  {len(found.held_out):,} held out for development, with none of their sources trained on")
+    elif given is None or found.held_out:
+        log.info(f"  {len(found.held_out):,} held out for development, with no source in common with the others")
 
-    transform = replace(transform, task=_with_lengths(transform.task, dataset.lengths[:real], base))
+    transform = replace(transform, task=_with_lengths(transform.task, dataset.lengths[:own], base))
     too_long: set[int] = set()
     numbered = [pair._replace(line=number) for number, pair in enumerate(given or found.held_out)]
     development_dataset = encode_pairs(numbered, transform, max_length, lambda _, number: too_long.add(number))
@@ -174,6 +180,8 @@ def prepare(
         transform=transform,
         dataset=dataset,
         real_pairs=real,
+        synthetic_pairs=len(made_up),
+        held_out_pairs=len(held_out),
         weights=weights,
         distinct_share=distinct_share,
         copies_often=fmean(map(_repeats_a_name, found.sample[:5000])) >= _OFTEN,
@@ -183,8 +191,9 @@ def prepare(
         memory=memory,
         about={
             "name": " and ".join(Path(name).name for name in corpus.name.split(" and ")),
-            "pairs": real + len(found.held_out),
-            "trained": real,
+            "pairs": own + len(found.held_out),
+            "trained": own,
+            "model_labelled": len(answered),
             "development": len(development),
             "style": corpus.style,
         },

@@ -23,6 +23,8 @@ class Progress:
     peak_loss: float = 0
     bad_steps: int = 0
     """How many of the latest steps had no finite loss."""
+    released: bool = False
+    """The held-out pairs are trained on too, so they measure nothing any more."""
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @property

@@ -39,6 +39,8 @@ class Recipe:
     teacher_forcing: float = 1
     averaging: float = 0
     """The weights that are kept are a mean over about this share of the steps so far."""
+    release: float = 1
+    """From this share of the run on, the held-out pairs are trained on too."""
 
     @property
     def hidden_shares(self) -> tuple[float, float]:

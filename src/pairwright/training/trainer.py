@@ -45,6 +45,14 @@ class Member:
         if error <= self.least_error * (1 + noise):
             self.best.copy_(self.learner.optimiser.average)
 
+    def release(self) -> None:
+        """Go on from the best weights, with the held-out pairs too. `best` stays as it is, to be scored on those."""
+        optimiser = self.learner.optimiser
+        if not self.best.equal(optimiser.average):
+            for vector in (optimiser.weights, optimiser.average, optimiser.working):
+                vector.copy_(self.best)
+        self.stream.released_after = self.stream.epoch
+
 
 class Trainer:
     def __init__(
@@ -103,6 +111,10 @@ class Trainer:
                 before = time.monotonic()
                 self._assess(workers)
                 clock.note_assessment(time.monotonic() - before)
+            if self._release_is_due:
+                for member in self.members:
+                    member.release()
+                progress.released = True
             show()
             if stop or progress.finished:
                 return
@@ -139,17 +151,22 @@ class Trainer:
         progress.tokens += sum(shard.target_tokens for _, shards in steps for shard in shards)
         return sum(losses) / len(losses)
 
+    @property
+    def _release_is_due(self) -> bool:
+        progress = self.progress
+        return self.recipe.release <= progress.share < 1 and not progress.released and not progress.bad_steps
+
     def _assessment_is_due(self, clock: Clock) -> bool:
         progress = self.progress
         if progress.bad_steps or (progress.history and progress.history[-1]["step"] == progress.steps):
             return False
         behind = int(progress.share * _ASSESSMENTS) > len(progress.history)
-        return progress.finished or (behind and clock.can_afford_assessment)
+        return progress.finished or self._release_is_due or (behind and clock.can_afford_assessment)
 
     def _assess(self, workers: Workers) -> None:
         self.wait()
         progress, rules, results = self.progress, rules_for(self.data), []
-        for member in self.members:
+        for member in () if progress.released else self.members:
             if not self._development:
                 member.keep_unless_worse(0, 0)
                 continue
@@ -169,19 +186,20 @@ class Trainer:
         )
 
     def best_loss(self, workers: Workers) -> float:
-        """The development loss of the weights that are kept, as a mean over the members."""
-        if all(member.best.equal(member.learner.optimiser.average) for member in self.members):
-            return self.progress.history[-1]["dev_loss"]
+        """The development loss of the best weights, as a mean over the members."""
+        latest = self.progress.history[-1]["dev_loss"]
+        if latest is not None and all(member.best.equal(member.learner.optimiser.average) for member in self.members):
+            return latest
         losses = [member.learner.assess(member.best, self._development, workers).loss for member in self.members]
         return round(fmean(losses), 4)
 
-    def kept_weights(self) -> dict[str, Tensor]:
-        """By the names that an `Ensemble` gives them. They are the best, or the latest of a run that was stopped."""
+    def named_weights(self, *, best: bool) -> dict[str, Tensor]:
+        """The best weights or the latest, by the names that an `Ensemble` gives them."""
         self.wait()
-        stopped, weights = not self.progress.finished and not self.failure, {}
+        weights = {}
         for index, member in enumerate(self.members):
             optimiser = member.learner.optimiser
-            for name, view in optimiser.views(optimiser.average if stopped else member.best).items():
+            for name, view in optimiser.views(member.best if best else optimiser.average).items():
                 weights[f"members.{index}.{name}"] = view.cpu()
         return weights
 
