@@ -68,3 +68,11 @@ def test_a_post_of_mastodon(serve, shouter):
     assert model.calls == [
         ['<x id="1"/> ein Hund <x id="2"/> rennt', """wie geht's <x id="1"/>""", "a & b", "Achtung <3"]
     ]
+
+
+def test_mentions_and_addresses_of_a_post_from_another_server_stay(serve, shouter):
+    mention = '<span class="h-card"><a href="https://social.example/@anna">@<span>anna</span></a></span>'
+    address = '<a href="https://example.org/hund"><span class="invisible">https://</span>example.org/hund</a>'
+    post = f'<p>{{}} {mention} {address} <a href="/">{{}}</a></p>'
+    reply = mastodon_asks(serve(shouter("de", "en")), [post.format("für", "#1 ist gut")], "de", "en").json()
+    assert reply["translatedText"] == [post.format("FÜR", "#1 IST GUT")]

@@ -21,8 +21,9 @@ _UNTRANSLATABLE = "address applet audio canvas code kbd math pre samp svg textar
 _WITHOUT_END_TAG = "area base br col embed hr img input link meta source track wbr"
 INLINE, UNTRANSLATABLE, VOID = (frozenset(names.split()) for names in (_INLINE, _UNTRANSLATABLE, _WITHOUT_END_TAG))
 ENDED_BY_THE_NEXT = frozenset({"p", "li", "dt", "dd", "td", "th", "tr", "option"})
-# Besides the standard attribute: the class that translation services honour, and a hashtag's link.
-LEAVE_ALONE = {"translate": "no", "class": "notranslate", "rel": "tag"}
+LEAVE_ALONE = {"translate": "no", "class": "notranslate"}  # the standard's way, and that of translation services
+NAME_OR_ADDRESS = re.compile(r"([@#]|https?://|www\.)\S+")
+MOST_LINK_TOKENS = 20
 
 
 class Kind(Enum):
@@ -73,13 +74,20 @@ def _is_untranslatable(tag: Token) -> bool:
     )
 
 
+def _is_link_to_itself(element: list[Token]) -> bool:
+    """A mention, a hashtag or an address. Posts from other servers come to Mastodon without `translate="no"`."""
+    text = "".join(token.text for token in element if token.kind is Kind.TEXT)
+    return element[0].name == "a" and bool(NAME_OR_ADDRESS.fullmatch(text))
+
+
 def _join_untranslatable(tokens: list[Token]) -> list[Token]:
     """Each untranslatable element becomes one token."""
     ends = _element_ends(tokens)
     joined, index = [], 0
     while index < len(tokens):
         token, end = tokens[index], index + 1
-        if token.kind is Kind.START and _is_untranslatable(token):
+        start = tokens[index : min(ends.get(index, end), index + MOST_LINK_TOKENS)]
+        if token.kind is Kind.START and (_is_untranslatable(token) or _is_link_to_itself(start)):
             end = ends.get(index, len(tokens))
             text = "".join(inner.text for inner in tokens[index:end])
             closed = tokens[end - 1].kind is Kind.END and tokens[end - 1].name == token.name
