@@ -1,5 +1,6 @@
 import gzip
 import os
+import shlex
 import subprocess
 import sys
 
@@ -95,7 +96,7 @@ def test_no_input_is_written_over(file, no_training, reverse_folder, monkeypatch
     os.link(file, "hard")
     file.with_name("terms").write_text("a\tb\n")
     for output in (file, "link", "hard", "terms", reverse_folder / "model.json", "into-model"):
-        with pytest.raises(PairwrightError, match="never written over"):
+        with pytest.raises(PairwrightError, match=r"never written over|one of the inputs"):
             pairwright.fill(file, output, glossary="terms", overwrite=True)
 
 
@@ -128,3 +129,13 @@ def test_a_fault_late_in_the_file_leaves_the_earlier_output(file, reverse_model)
     with pytest.raises(PairwrightError, match="line 3067"):
         pairwright.fill(file, output, reverse_model, overwrite=True)
     assert (output.read_text(), len(list(file.parent.iterdir()))) == ("earlier", 2)
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t")])
+def test_predict_points_to_a_command_that_fills_the_file(run, reverse_folder, tmp_path, monkeypatch, name, separator):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text("source|target\nabc|\n".replace("|", separator))
+    refused = run("predict", reverse_folder, name)
+    assert refused.code and not refused.out
+    assert run(*shlex.split(refused.err.partition("Use: pairwright")[2])).code == 0
+    assert f"abc{separator}cba" in (tmp_path / name).with_stem("filled").read_text()

@@ -8,6 +8,7 @@ from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.files import open_corpus
 from pairwright.files.formats import find_filler
+from pairwright.files.gaps import Wishes
 from pairwright.files.lines import File
 from pairwright.filling import fill_stream
 
@@ -47,14 +48,16 @@ def fill_with(write):
     """The filled bytes and the counts. The model adds a `!`, remembers what is `known`, and doubts what is `unsure`."""
 
     def fill_with(name, content, translate="{}!".format, languages=(None, None)):
-        def answer(gap):
-            origin = "memory" if "known" in gap.source else "network"
-            doubts = ("low confidence",) if "unsure" in gap.source else ()
-            return [Answer(translate(gap.source), 0.0, 1.0, origin=origin, doubts=doubts)]
+        def answer(source):
+            origin = "memory" if "known" in source else "network"
+            doubts = ("low confidence",) if "unsure" in source else ()
+            return [Answer(translate(source), 0.0, 1.0, origin=origin, doubts=doubts)]
 
         info = {"source": {"language": languages[0]}, "target": {"language": languages[1]}, "features": ["X"]}
         output = io.BytesIO()
-        counts = fill_stream(File(write(name, content), None), output, info, lambda gaps: list(map(answer, gaps)))
+        counts = fill_stream(
+            File(write(name, content), None), output, info, lambda asked: [answer(s) for s, _ in asked]
+        )
         return output.getvalue(), counts
 
     return fill_with
@@ -77,7 +80,7 @@ def shouted(write):
         def answer(gaps):
             return [[(gap.review or (lambda same: same))(each) for each in _shout(gap, nbest)] for gap in gaps]
 
-        find_filler(file, style, tagged=tagged, nbest=nbest)(file, ReadOptions(**options), answer, output)
+        find_filler(file, Wishes(tagged, nbest, style))(file, ReadOptions(**options), answer, output)
         return output.getvalue().decode() if isinstance(content, str) else output.getvalue()
 
     return shouted

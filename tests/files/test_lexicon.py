@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 ENTRIES = [("cat", "k a t"), ("read", "ɹ ɛ d"), ("read", "ɹ iː d"), ("ol'", "ow ɫ")]
 STYLES = {
@@ -83,3 +85,14 @@ def test_a_lexicon_that_a_spreadsheet_has_quoted(read, shouted, style):
 def test_no_break_spaces_are_spaces(read, style):
     first, *others = lexicon(style).splitlines(keepends=True)
     assert read("a.txt", first.replace(" ", "\xa0") + "".join(others)) == ENTRIES
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.text("aé'(2)", min_size=1), st.sampled_from(["k a", "ɛ", "t uː # a note"]))),
+    st.sampled_from(list(STYLES)),
+    st.sampled_from(["\n", "\r\n", "\n\n", " \n;;; a comment\n"]),
+)
+def test_a_lexicon_without_gaps_is_unchanged(shouted, entries, style, line_end):
+    content = lexicon(style, ENTRIES + entries).replace("\n", line_end)
+    assert shouted("a.dict", content) == content

@@ -18,6 +18,7 @@ from pairwright.decoding.notices import Notices
 from pairwright.errors import PairwrightError
 from pairwright.files import read_lines
 from pairwright.files.formats import is_fillable
+from pairwright.files.lines import suffixes_of
 from pairwright.text.restoration import LINE_BREAKS
 
 
@@ -79,9 +80,10 @@ def predict(
         sampling = Sampling(**{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
     options = Decoding(n=nbest, beam=beam, batch_size=batch_size, attention=alignments, sampling=sampling)
     if file and file.is_file() and is_fillable(file):
-        command = shlex.join(["pairwright", "fill", str(file), "-o", f"filled{file.suffix}", "--model", str(model)])
-        raise PairwrightError(f"predict reads plain lines, and {file} has a format of its own. Use: {command}")
+        raise _meant_for_fill(file, model, "has a format of its own")
     loaded = pairwright.load(model, **asdict(loading), **asdict(lookup))
+    if file and file.is_file() and _has_columns(file, encoding) and not loaded.info()["features"]:
+        raise _meant_for_fill(file, model, "has several columns")
     if alignments and not loaded.has_attention:
         raise PairwrightError(f"{model} has no attention, so it has no alignments. Train with --arch attention.")
     lines = read_lines(None if str(file) == "-" else file, encoding)
@@ -96,6 +98,16 @@ def predict(
                 notices.add(done, answers[0].doubts)
     if format != "jsonl":
         notices.report()
+
+
+def _has_columns(file: Path, encoding: str | None) -> bool:
+    return suffixes_of(file)[-1:] == ["tsv"] and "\t" in next(read_lines(file, encoding), "").strip()
+
+
+def _meant_for_fill(file: Path, model: Path, reason: str) -> PairwrightError:
+    output = f"filled{''.join(file.suffixes[-2:] if file.suffix == '.gz' else [file.suffix])}"
+    command = shlex.join(["pairwright", "fill", str(file), "-o", output, "--model", str(model)])
+    return PairwrightError(f"predict reads plain lines, and {file} {reason}. Use: {command}")
 
 
 def _one_line(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
-from pairwright.files.gaps import Answerer, Gap, answer_in_batches
+from pairwright.files.gaps import Answerer, Gap, Wishes, answer_in_batches
 from pairwright.files.layout import choose
 from pairwright.files.lines import File
 from pairwright.files.pairs import Pair, Reader, Tally, show
@@ -74,7 +74,7 @@ def _on_one_line(answer: Answer) -> Answer:
     return replace(answer, text=" ".join(answer.text.split()))
 
 
-def fill_conllu(file: File, options: ReadOptions, answer: Answerer, output: BinaryIO) -> None:
+def fill_conllu(file: File, options: ReadOptions, answer: Answerer, output: BinaryIO, wishes: Wishes) -> None:
     layout = _layout(file, options)
 
     def gaps_of(line: _Line) -> list[Gap]:

@@ -23,11 +23,11 @@ def fill_tsv(file: File, options: ReadOptions, answerer: Answerer, output: Binar
     lexicon, is_tsv = Lexicon(file), file.suffix == "tsv"
     may_be_words = options == ReadOptions(encoding=options.encoding) and not wishes.tagged
     if lexicon.is_evident() and not delimited.asks_for_a_table(options):
-        fill_entries(lexicon, answerer, output, wishes.style)
+        fill_entries(lexicon, answerer, output, wishes)
     elif may_be_words and not delimited.has_tabs(file) and (not is_tsv or wishes.nbest > 1):
-        fill_entries(lexicon, answerer, output, wishes.style, is_list=True)
+        fill_entries(lexicon, answerer, output, wishes, is_list=True)
     elif may_be_words and lexicon.is_tabbed(with_empty_cells=wishes.nbest > 1):
-        fill_entries(lexicon, answerer, output, wishes.style)
+        fill_entries(lexicon, answerer, output, wishes)
     elif gaps := find_gaps(delimited.tsv_table(file), options, wishes):
         quoted = any('"' in line for line in file.lines()) and delimited.is_quoted_tsv(file)
         _fill(file, gaps, "\t", quoted, answerer, output)

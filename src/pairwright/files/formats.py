@@ -8,7 +8,7 @@ from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
 from pairwright.files.gaps import Filler, Wishes
 from pairwright.files.lines import File, PathLike, suffixes_of
-from pairwright.files.pairs import Reader, Style
+from pairwright.files.pairs import Reader
 
 
 class Format(NamedTuple):
@@ -20,22 +20,20 @@ class Format(NamedTuple):
     """Whether it is lines in the encoding that --encoding names. The others decode for themselves."""
     is_plain: bool = False
     """Whether such a file may be no more than lines of input. Only these have room for several answers."""
-    is_table: bool = False
-    """Whether its filler takes `Wishes`."""
     is_catalogue: bool = False
-    """Whether it declares its languages. Its filler takes that of the answers, for a file that lacks it."""
+    """Whether it declares its languages."""
 
 
-_TSV = Format("delimited.read_tsv", "delimited_filling.fill_tsv", is_plain=True, is_table=True)
+_TSV = Format("delimited.read_tsv", "delimited_filling.fill_tsv", is_plain=True)
 _FORMATS = {
     extension: found
     for extensions, found in {
         "tsv": _TSV,
-        "dict dic lex": Format("lexicon.read_lexicon", "lexicon.fill_lexicon", is_plain=True, is_table=True),
-        "csv": Format("delimited.read_csv", "delimited_filling.fill_csv", is_table=True),
-        "json jsonl ndjson": Format("keyed.read_json", "keyed.fill_json", is_text=False, is_table=True),
+        "dict dic lex": Format("lexicon.read_lexicon", "lexicon.fill_lexicon", is_plain=True),
+        "csv": Format("delimited.read_csv", "delimited_filling.fill_csv"),
+        "json jsonl ndjson": Format("keyed.read_json", "keyed.fill_json", is_text=False),
         "parquet": Format("keyed.read_parquet", is_text=False),
-        "xlsx xlsm": Format("workbook.read_workbook", "workbook_filling.fill_workbook", is_text=False, is_table=True),
+        "xlsx xlsm": Format("workbook.read_workbook", "workbook_filling.fill_workbook", is_text=False),
         "xls ods": Format("workbook.read_workbook", is_text=False),
         "po pot": Format("po.read_po", "po.fill_po", is_text=False, is_catalogue=True),
         "xlf xliff": Format("xliff.read_xliff", "xliff.fill_xliff", is_text=False, is_catalogue=True),
@@ -66,23 +64,16 @@ def read_file(file: File, options: ReadOptions) -> Reader:
     return _load(format_of(file).reader)(file, options)
 
 
-def find_filler(
-    file: File, style: Style | None = None, language: str | None = None, *, tagged: bool = False, nbest: int = 1
-) -> Filler:
-    """The other arguments describe the model: see `Wishes`."""
+def find_filler(file: File, wishes: Wishes) -> Filler:
     found = format_of(file)
     if found.filler is None:
         raise PairwrightError(
             f"{file.name}: fill cannot write .{file.suffix} files. Save it as xlsx, CSV, TSV or JSON, "
             "or as PO or XLIFF if it holds translations, and fill that."
         )
-    wishes = Wishes(style or {}, tagged, nbest)
     if not found.is_plain:
         wishes.refuse_nbest(file.name)
-    filler = _load(found.filler)
-    if found.is_catalogue:
-        return partial(filler, language=language)
-    return partial(filler, wishes=wishes) if found.is_table else filler
+    return partial(_load(found.filler), wishes=wishes)
 
 
 def is_fillable(path: PathLike) -> bool:

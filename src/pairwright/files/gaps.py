@@ -25,12 +25,14 @@ class Gap(NamedTuple):
 
 
 class Wishes(NamedTuple):
-    """What the filler of a table or a lexicon is told about the model."""
+    """What a filler is told about the model."""
 
-    style: Style
-    """That of the lexicon which it was trained on, if any."""
-    tagged: bool
-    nbest: int
+    tagged: bool = False
+    nbest: int = 1
+    style: Style | None = None
+    """That of the lexicon which it was trained on."""
+    language: str | None = None
+    """That of its answers, for a catalogue that names none."""
 
     def refuse_nbest(self, name: str) -> None:
         if self.nbest > 1:

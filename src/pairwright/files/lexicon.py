@@ -191,13 +191,13 @@ def fill_lexicon(file: File, options: ReadOptions, answerer: Answerer, output: B
     lexicon = Lexicon(file)
     if _is_backwards(lexicon, options):
         raise PairwrightError(f"{file.name}: only a lexicon's pronunciations can be filled in. Leave out --columns.")
-    fill_entries(lexicon, answerer, output, wishes.style)
+    fill_entries(lexicon, answerer, output, wishes)
 
 
-def fill_entries(lexicon: Lexicon, answerer: Answerer, output: BinaryIO, style: Style, is_list: bool = False) -> None:
+def fill_entries(lexicon: Lexicon, answerer: Answerer, output: BinaryIO, wishes: Wishes, is_list: bool = False) -> None:
     """Give each word that is alone on its line a line for each answer. In a list, every line is such a word."""
     file = lexicon.file
-    style = _PLAIN | (style if is_list else lexicon.style() or style)
+    style = _PLAIN | ((not is_list and lexicon.style()) or wishes.style or {})
     line_end = "\r\n" if next(file.lines(keep_ends=True), "").endswith("\r\n") else "\n"
 
     def gaps_of(numbered: tuple[int, str]) -> list[Gap]:

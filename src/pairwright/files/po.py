@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
-from pairwright.files.gaps import Answerer, Gap, answer_in_batches
+from pairwright.files.gaps import Answerer, Gap, Wishes, answer_in_batches
 from pairwright.files.languages import language_tag
 from pairwright.files.layout import choose
 from pairwright.files.lines import File
@@ -83,14 +83,13 @@ def read_po(file: File, options: ReadOptions) -> Reader:
     return Reader(description, pairs, languages=(languages[source], languages[target]), task="sentences")
 
 
-def fill_po(file: File, options: ReadOptions, answer: Answerer, output: BinaryIO, language: str | None = None) -> None:
-    """`language` is that of the answers. A template's header lacks it."""
+def fill_po(file: File, options: ReadOptions, answer: Answerer, output: BinaryIO, wishes: Wishes) -> None:
     refuse_columns(file, options)
     file = in_its_charset(file)
     old_header = read_header(file)
     plurals = _plurals_of(old_header)
     wanting = ["msgid_plural" in entry.strings for entry in read_entries(file) if _missing(entry, plurals)]
-    header = _completed(old_header, file, language, needs_plurals=any(wanting)) if wanting else old_header
+    header = _completed(old_header, file, wishes.language, needs_plurals=any(wanting)) if wanting else old_header
     plurals = _plurals_of(header)
     charset = file.encoding or "utf-8"
     newline = "\r\n" if next(file.lines(keep_ends=True), "").endswith("\r\n") else "\n"

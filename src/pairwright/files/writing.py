@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -34,6 +34,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+def check_place(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before the work is done, a name that cannot be written, or that stands for one of the inputs."""
+    if not path.parent.is_dir():
+        raise PairwrightError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if path.exists() and not path.is_file():
+        kind = "a folder" if path.is_dir() else "a device or a pipe"
+        raise PairwrightError(f"Cannot write {path}: it is {kind}. Give the name of a file.")
+    if any(_are_one(path, other) for other in inputs if other):
+        raise PairwrightError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+    check_writable(path.parent)
+
+
+def _are_one(first: Path, second: Path) -> bool:
+    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()
 
 
 def check_writable(folder: Path) -> None:

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape, quoteattr
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.gaps import Answerer, Gap, answer_in_batches
+from pairwright.files.gaps import Answerer, Gap, Wishes, answer_in_batches
 from pairwright.files.languages import language_tag, written_form
 from pairwright.files.layout import choose
 from pairwright.files.lines import File
@@ -102,10 +102,7 @@ def read_xliff(file: File, options: ReadOptions) -> Reader:
     return Reader(description, pairs, languages=(languages[source], languages[target]), task="sentences")
 
 
-def fill_xliff(
-    file: File, options: ReadOptions, answer: Answerer, output: BinaryIO, language: str | None = None
-) -> None:
-    """`language` is that of the answers. A file that has had no targets may lack it."""
+def fill_xliff(file: File, options: ReadOptions, answer: Answerer, output: BinaryIO, wishes: Wishes) -> None:
     refuse_columns(file, options)
     document = Document(file)
 
@@ -124,8 +121,8 @@ def fill_xliff(
             edits += _target(document, message, best) if best.text else []
         if doubts := doubts_of(answers):
             edits += _note(document, unit, messages[0], doubts)
-        if language and any(best.text for best in answers) and not unit.inherited(*_TARGET_LANGUAGE):
-            unnamed |= {edit[0]: edit for edit in _language(document, unit, language)}
+        if wishes.language and any(best.text for best in answers) and not unit.inherited(*_TARGET_LANGUAGE):
+            unnamed |= {edit[0]: edit for edit in _language(document, unit, wishes.language)}
     ordered = sorted([*edits, *unnamed.values()], key=lambda edit: edit[:2])
     for piece in spliced(document.data, ((start, end, text.encode()) for start, end, text in ordered)):
         output.write(piece.decode().encode(document.encoding, "xmlcharrefreplace"))

@@ -20,15 +20,16 @@ from pairwright.config import (
 )
 from pairwright.errors import PairwrightError
 from pairwright.files.formats import can_hold, find_filler
+from pairwright.files.gaps import Wishes
 from pairwright.files.lines import File, PathLike
 from pairwright.files.pairs import log
-from pairwright.files.writing import check_writable, replacing
-from pairwright.filling.answering import Filled, ask, fill_stream
+from pairwright.files.writing import check_place, replacing
+from pairwright.filling.answering import Filled, fill_stream
 from pairwright.filling.learning import learn_from
 from pairwright.model import Model
 from pairwright.storage.folder import holds_model
 
-__all__ = ["Filled", "ask", "fill", "fill_stream"]
+__all__ = ["Filled", "fill", "fill_stream"]
 
 _SETTINGS = {option.name for option in fields(TrainOptions)}
 _OPTIONS_OF_LOAD = {option.name for options in (LoadOptions, LookupOptions) for option in fields(options)} | {"network"}
@@ -52,7 +53,7 @@ def fill(
     check_number("nbest", nbest, 1, MAX_BEAM)
     reading = take_options(ReadOptions, options)
     opened, path = File(file, reading.encoding), Path(output)
-    find_filler(opened, nbest=nbest)
+    find_filler(opened, Wishes(nbest=nbest))
     _check_output(path, opened, [value for name, value in options.items() if name not in _SETTINGS], overwrite)
     if model is None:
         ready = learn_from(opened, reading, nbest, overwrite, started=started, **options)
@@ -60,7 +61,8 @@ def fill(
         ready = _load(model, options)
     with replacing(path.resolve() if path.is_symlink() else path) as stream, _packing(path, stream) as packed:
         if ready:
-            filled = fill_stream(opened, packed, ready.info(), partial(ask, ready, n=nbest), reading, nbest)
+            ask = partial(ready.nbest, n=nbest, attention=False, strict=False)
+            filled = fill_stream(opened, packed, ready.info(), ask, reading, nbest)
         else:
             filled = Filled()
             opened.copy_to(packed)
@@ -82,28 +84,15 @@ def _load(model: Model | PathLike, options: dict[str, Any]) -> Model:
 
 def _check_output(output: Path, file: File, others: list[Any], overwrite: bool) -> None:
     """All that can go wrong with the output is found before any training."""
-    if output.is_dir():
-        raise PairwrightError(f"{output} is a folder. Give -o the name of a file.")
-    paths = [Path(path) for path in (file.path, *others) if isinstance(path, str | os.PathLike)]
-    if any(_are_one(output, path) for path in paths):
-        raise PairwrightError(
-            f"{output} is also given as an input or a model, and is never written over. Give -o another name."
-        )
+    check_place(output, [Path(path) for path in (file.path, *others) if isinstance(path, str | os.PathLike)])
     if output.exists() and holds_model(output.resolve().parent):
         raise PairwrightError(f"{output} lies in a model's folder, and is never written over. Give -o another name.")
-    if output.exists() and not output.is_file():
-        raise PairwrightError(f"{output} is a device or a pipe. Give -o the name of a file.")
     if os.path.lexists(output) and not overwrite:
         raise PairwrightError(f"{output} exists. Give -o another name, or --overwrite to replace it.")
     if not can_hold(output, file):
         raise PairwrightError(
             f"fill keeps a file's format, so give -o a name that ends like {file.name}, not {output}."
         )
-    check_writable(output.parent)
-
-
-def _are_one(first: Path, second: Path) -> bool:
-    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()
 
 
 def _packing(path: Path, stream: BinaryIO) -> AbstractContextManager[Any]:

@@ -1,6 +1,6 @@
 """Between a format's filler and a model: asking, checking and counting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
@@ -9,10 +9,12 @@ from pairwright.config import ReadOptions
 from pairwright.decoding.notices import Notices
 from pairwright.errors import PairwrightError
 from pairwright.files.formats import find_filler, format_of, read_file
-from pairwright.files.gaps import Answerer, Gap
+from pairwright.files.gaps import Gap, Wishes
 from pairwright.files.languages import english_name, written_form
 from pairwright.files.lines import File
-from pairwright.model import Model
+
+Ask = Callable[[list[tuple[str, str]]], list[list[Answer]]]
+"""From sources with their tags to each one's answers. One that cannot be answered gets an empty one, with a doubt."""
 
 
 @dataclass
@@ -50,36 +52,29 @@ def fill_stream(
     file: File,
     output: BinaryIO,
     info: dict[str, Any],
-    answer: Answerer,
+    ask: Ask,
     reading: ReadOptions = ReadOptions(),
     nbest: int = 1,
 ) -> Filled:
-    """Write `file` to `output`, filled by `answer`. `info` describes the model behind that."""
+    """Write `file` to `output`, filled by `ask`. `info` describes the model behind that."""
     languages = info["source"]["language"], info["target"]["language"]
     style, tagged = info.get("data", {}).get("style"), bool(info["features"])
-    filler = find_filler(file, style, languages[1], tagged=tagged, nbest=nbest)
+    filler = find_filler(file, Wishes(tagged, nbest, style, languages[1]))
     if format_of(file).is_catalogue:
         _check_languages(file, languages)
     filled = Filled()
 
     def answer_and_count(gaps: Sequence[Gap]) -> list[list[Answer]]:
-        groups = answer(gaps if tagged else [gap._replace(tags="") if gap.tags else gap for gap in gaps])
-        for index, gap in enumerate(gaps):
-            if gap.review or not groups[index][0].text:
-                groups[index] = [_reviewed(gap, each) for each in groups[index]]
-            filled.add(groups[index][0], gap.line)
+        inputs = [(gap.source, gap.tags if tagged else "") for gap in gaps]
+        distinct = list(dict.fromkeys(inputs))
+        answers = dict(zip(distinct, ask(distinct), strict=True))
+        groups = [[_reviewed(gap, each) for each in answers[item]] for gap, item in zip(gaps, inputs, strict=True)]
+        for gap, group in zip(gaps, groups, strict=True):
+            filled.add(group[0], gap.line)
         return groups
 
     filler(file, reading, answer_and_count, output)
     return filled
-
-
-def ask(model: Model, gaps: Sequence[Gap], n: int = 1) -> list[list[Answer]]:
-    """Up to `n` answers for each gap. One that cannot be answered stops nothing: its answer is empty, with a doubt."""
-    inputs = [(gap.source, gap.tags) for gap in gaps]
-    distinct = list(dict.fromkeys(inputs))
-    answers = dict(zip(distinct, model.nbest(distinct, n, attention=False, strict=False), strict=True))
-    return [answers[item] for item in inputs]
 
 
 def _reviewed(gap: Gap, answer: Answer) -> Answer:

@@ -14,7 +14,7 @@ from pairwright.decoding.opening import read_glossary
 from pairwright.errors import PairwrightError
 from pairwright.files import Corpus
 from pairwright.files.formats import find_filler, read_file
-from pairwright.files.gaps import Filler, Gap
+from pairwright.files.gaps import Filler, Gap, Wishes
 from pairwright.files.lines import File, PathLike
 from pairwright.files.pairs import Tally
 from pairwright.model import Model
@@ -42,7 +42,7 @@ def learn_from(
         reader = read_file(file, reading)
     except PairwrightError as error:
         raise PairwrightError(f"{error} If the file has no targets yet, give a model with --model.") from None
-    if not _has_gaps(file, reading, find_filler(file, tagged=reader.has_tags, nbest=nbest)) and not save_model:
+    if not _has_gaps(file, reading, find_filler(file, Wishes(reader.has_tags, nbest))) and not save_model:
         return None
     done = (pair for pair in reader.pairs(Tally(reader.unit)) if pair.source and pair.target)
     if (count := len(list(islice(done, FEWEST_PAIRS)))) < FEWEST_PAIRS:

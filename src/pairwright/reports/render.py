@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwright.errors import PairwrightError
-from pairwright.files.writing import check_writable
+from pairwright.files.writing import check_place
 from pairwright.storage.folder import holds_model
 
 if TYPE_CHECKING:
@@ -50,13 +50,7 @@ def check_output(path: str | os.PathLike, suffixes: Sequence[str], inputs: Itera
     path = Path(path)
     if path.suffix.lower() not in suffixes:
         raise PairwrightError(f"Cannot write {path}: give a name that ends in {' or '.join(suffixes)}.")
-    if not path.parent.is_dir():
-        raise PairwrightError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-    if path.is_dir():
-        raise PairwrightError(f"Cannot write {path}: it is a folder. Choose another name.")
     if path.name.lower() == CURVE and holds_model(path.parent):
         raise PairwrightError(f"Cannot write {path}: it is a file of the model. Choose another name.")
-    if path.exists() and any(read and read.exists() and path.samefile(read) for read in inputs):
-        raise PairwrightError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
-    check_writable(path.parent)
+    check_place(path, inputs)
     return path

@@ -6,12 +6,12 @@ import io
 import logging
 import re
 import zipfile
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,9 +19,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
 from pairwright.errors import PairwrightError
-from pairwright.files.gaps import Gap
 from pairwright.files.lines import File
-from pairwright.filling import Filled, fill_stream
+from pairwright.filling.answering import Ask, Filled, fill_stream
 from pairwright.server.batcher import Batcher, Search
 from pairwright.server.catalogue import Catalogue
 from pairwright.server.messages import MULTIPART, departure, documented, parse_upload, queue_is_full, too_much
@@ -44,33 +43,6 @@ class Upload(BaseModel):
     encoding: str | None = Field(None, description="Text encoding, such as cp1252, if not UTF-8.")
 
 
-class Answerer:
-    """Called on the file's thread, it has the event loop queue the gaps, and waits."""
-
-    def __init__(self, batcher: Batcher, search: Search, client_left: "asyncio.Future[Any]", limit: int) -> None:
-        self._batcher, self._search, self._client_left, self._limit = batcher, search, client_left, limit
-        self._gaps = 0
-
-    def __call__(self, gaps: Sequence[Gap]) -> list[list[Answer]]:
-        self._gaps += len(gaps)
-        if self._gaps > self._limit:
-            raise HTTPException(413, f"The file has over {self._limit:,} gaps (the server's --max-gaps). Split it.")
-        inputs = [(gap.source, gap.tags) for gap in gaps]
-        distinct = list(dict.fromkeys(inputs))
-        queued = self._batcher.answer_gaps(self._search, distinct, self._client_left)
-        found = asyncio.run_coroutine_threadsafe(queued, self._client_left.get_loop()).result()
-        answers = dict(zip(distinct, found, strict=True))
-        return [answers[item] for item in inputs]
-
-
-class Job(NamedTuple):
-    name: str
-    upload: Upload
-    info: dict[str, Any]
-    answer: Answerer
-    most_unpacked: int
-
-
 def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: ServeOptions) -> None:
     logging.getLogger("pairwright").addFilter(_not_about_an_upload)
     thread, places = ThreadPoolExecutor(1, THREAD_NAME), asyncio.Semaphore(MAX_UPLOADS)
@@ -89,10 +61,25 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
             name, upload = await parse_upload(request, Upload, options.max_upload)
             model = catalogue.models[catalogue.by_name(upload.model).name]
             with departure(request) as client_left:
-                answer = Answerer(batcher, Search(model, strict=False), client_left, options.max_gaps)
-                job = Job(name, upload, model.info(), answer, UNPACKED_RATIO * options.max_upload)
-                content, filled = await asyncio.get_running_loop().run_in_executor(thread, _fill, job)
+                ask = _queueing(batcher, Search(model, strict=False), client_left, options.max_gaps)
+                job = partial(_fill, name, upload, model.info(), ask, UNPACKED_RATIO * options.max_upload)
+                content, filled = await asyncio.get_running_loop().run_in_executor(thread, job)
         return Response(content, headers={SUMMARY: str(filled)}, media_type=BYTES)
+
+
+def _queueing(batcher: Batcher, search: Search, client_left: "asyncio.Future[Any]", limit: int) -> Ask:
+    """Called on the file's thread, it has the event loop queue the gaps, and waits."""
+    asked = 0
+
+    def ask(inputs: list[tuple[str, str]]) -> list[list[Answer]]:
+        nonlocal asked
+        asked += len(inputs)
+        if asked > limit:
+            raise HTTPException(413, f"The file has over {limit:,} gaps (the server's --max-gaps). Split it.")
+        queued = batcher.answer_gaps(search, inputs, client_left)
+        return asyncio.run_coroutine_threadsafe(queued, client_left.get_loop()).result()
+
+    return ask
 
 
 def _not_about_an_upload(record: logging.LogRecord) -> bool:
@@ -100,9 +87,8 @@ def _not_about_an_upload(record: logging.LogRecord) -> bool:
     return not str(record.threadName).startswith(THREAD_NAME)
 
 
-def _fill(job: Job) -> tuple[bytes, Filled]:
-    upload, output = job.upload, io.BytesIO()
-    name = re.split(r"[/\\]", job.name)[-1][-100:]
+def _fill(given_name: str, upload: Upload, info: dict[str, Any], ask: Ask, most_unpacked: int) -> tuple[bytes, Filled]:
+    name, output = re.split(r"[/\\]", given_name)[-1][-100:], io.BytesIO()
     with TemporaryDirectory(prefix="pairwright-") as folder:
         # The client's name decides only the extensions, never the place.
         path = Path(folder, "upload" + "".join(re.findall(r"\.\w+", name, re.ASCII)))
@@ -110,9 +96,9 @@ def _fill(job: Job) -> tuple[bytes, Filled]:
         try:
             file = File(path, upload.encoding)
             file.name = name
-            _check_unpacked_size(file, job.most_unpacked)
+            _check_unpacked_size(file, most_unpacked)
             reading = ReadOptions(columns=upload.columns, features=upload.features, encoding=upload.encoding)
-            filled = fill_stream(file, output, job.info, job.answer, reading)
+            filled = fill_stream(file, output, info, ask, reading)
         except PairwrightError as error:
             raise HTTPException(400, str(error).replace(str(path), name)) from None
     content = output.getvalue()
