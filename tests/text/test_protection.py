@@ -129,3 +129,12 @@ def test_a_placeholder_that_is_lost_doubled_or_out_of_turn_is_put_right(transfor
     assert decode(transform, text, [("Mary", 0), ("vu", 1), ("en", 3), (second, 4), (second, 4)]) == "Mary vu %s en %p"
     assert decode(transform, text, [(second, 4), ("vu", 1), (first, 2)]) == "%s vu %p"
     assert decode(transform, "Mary saw %1$s in %2$s", [(second, 4), ("vu", 1), (first, 2)]) == "%2$s vu %1$s"
+
+
+@pytest.mark.parametrize(("copied", "expected"), [(True, ["Carpenter"]), (False, [])])
+def test_a_known_word_with_a_new_capital_is_a_name_where_the_pairs_copy_such_words(learn, copied, expected):
+    nouns = [f"{start}{end}" for start in ("bak", "tail", "min", "farm") for end in ("er", "ing", "ery")]
+    pairs = [(f"I saw {article} {noun} there.", "Je l'ai vu.") for noun in [*nouns, "carpenter"] for article in "ab"]
+    pairs += [(f"I met {noun.title()} there.", f"J'ai vu {noun.title() if copied else 'cela'}.") for noun in nouns]
+    transform = learn(*zip(*pairs, strict=True), task="sentences")
+    assert spans(transform, "I met Carpenter there.") == expected

@@ -70,7 +70,7 @@ def _spelling_of_format_1(old: dict[str, Any], has_names: bool) -> dict[str, Any
     numbers = [*map(str, range(100)), *(f"0{digit}" for digit in range(10))]
     return {
         "words": " ".join([*known, *(word.capitalize() for word in known if word.isalpha()), *numbers]),
-        "names": ["new", "related"] if has_names else [],
+        "names": ["new", "recased", "related"] if has_names else [],
         "unusual": {None: ["upper", "lower", "title"], "lower": ["upper"], "upper": []}[source["case"]],
         "starts_with_capital": source["case"] is None,
     }

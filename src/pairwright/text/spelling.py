@@ -12,8 +12,8 @@ from pairwright.text.characters import IN_WORDS, LETTER, UNSPACED, WORD, compile
 from pairwright.text.spans import occurs
 
 Style = Literal["upper", "lower", "title"]
-Novelty = Literal["related", "new"]
-"""An unknown word is related if it is a known one in another case, with an ending, or in a compound."""
+Novelty = Literal["recased", "related", "new"]
+"""An unknown word may be a known one in another letter case, or related: with an ending, or in a compound."""
 
 _NOT_SMALL = f"[^\\W\\d_a-zß-ÿа-џά-ώ{UNSPACED}]"  # capitals, and few enough others to sort out one by one
 CAPITALISED = f"(?<!{LETTER}){_NOT_SMALL}{LETTER}*(?:[{IN_WORDS}]{LETTER}*|['’-]{_NOT_SMALL}{LETTER}*)*"  # Jean-Luc
@@ -26,7 +26,7 @@ _LEAST_EXAMPLES = 10
 _USUAL_STYLE = 0.2  # the share of sources from which a style is one that the network reads for itself
 # The share of unknown words that the pairs must copy. The network seldom translates a new word well, so copying one
 # loses little. A related word, such as a German compound, it often does.
-_LEAST_COPIED: dict[Novelty, float] = {"new": 0.1, "related": 0.25}
+_LEAST_COPIED: dict[Novelty, float] = {"new": 0.1, "recased": 0.25, "related": 0.25}
 
 
 def _starts_sentence(text: str, start: int) -> bool:
@@ -113,7 +113,9 @@ def _plain_style(text: str) -> Style | None:
 
 
 def _novelty(key: str, known: Container[str]) -> Novelty:
-    if key in known or any(key[:-cut] in known for cut in (1, 2) if len(key) - cut >= 5):
+    if key in known:
+        return "recased"
+    if any(key[:-cut] in known for cut in (1, 2) if len(key) - cut >= 5):
         return "related"
     for start in range(3, min(len(key) - 2, 40)):
         first, last = key[:start], key[start:]
