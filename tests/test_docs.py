@@ -16,6 +16,7 @@ from pairwright.files import open_corpus
 
 ROOT = Path(__file__).parent.parent
 GUIDES = ["translation", "pronunciation", "inflection", "deployment", "own-modules"]  # later ones use earlier models
+TAUGHT = ["few-pairs", "small-model"]
 FILLED = {  # a file that each guide writes, and the pairs that it then holds
     "spreadsheet": ("filled.xlsx", 40),
     "catalogue": ("de.filled.po", 32),
@@ -42,6 +43,9 @@ def workplace(tmp_path_factory):
         "train.en": en,
         "test.de": de[:20],
         "test.en": en[:20],
+        "text.de": [line.replace(",", " und") for line in de[:40]],
+        "text.en": [line.replace(",", " and") for line in en[:40]],
+        "words.txt": [word[::-1] for word in words[:40]],
         "manuals.tsv": list(map("{}\t{}".format, de, en)),
         "cmn.txt": list(map("{}\t{}\tCC-BY 2.0 (France) Attribution: tatoeba.org #1".format, en, zh)),
         "lexicon.tsv": [f"{word}\t{' '.join(word.upper())}" for word in words[:180]],
@@ -82,7 +86,7 @@ def blocks_of(guide):
 
 
 def test_every_guide_is_run():
-    assert {page.stem for page in ROOT.glob("docs/guides/*.md")} == {*GUIDES, *FILLED}
+    assert {page.stem for page in ROOT.glob("docs/guides/*.md")} == {*GUIDES, *TAUGHT, *FILLED}
 
 
 @pytest.mark.parametrize("guide", FILLED)
@@ -98,6 +102,18 @@ def test_a_guide_to_filling_leaves_no_gap(guide, tmp_path, run, monkeypatch):
     name, rows = FILLED[guide]
     Path(name).write_bytes(Path(name).read_bytes().replace(b"#, fuzzy,", b"#,"))  # as a translator accepts them
     assert len(list(open_corpus(name))) == rows
+
+
+@pytest.mark.parametrize(("guide", "model"), list(zip(TAUGHT, ["few", "small"], strict=True)))
+def test_a_guide_to_unpaired_text_learns_from_it(guide, model, workplace, run, monkeypatch):
+    monkeypatch.chdir(workplace)
+    for language, block in blocks_of(guide):
+        if language == "python":
+            exec(block, {})
+        else:
+            for line in block.splitlines():
+                run_command(line, run, *([] if "--hidden" in line else ["--hidden=32", "--embedding=32"]))
+    assert pairwright.load(model).info()["data"]["model_labelled"] > 0
 
 
 def test_the_guides_run(workplace, run, monkeypatch):
