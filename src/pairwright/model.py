@@ -35,7 +35,7 @@ class Model:
     ) -> None:
         self.stored, self._opening = stored, (options, network, memory, glossary)
         self._pipeline, self._precision = open_pipeline(stored, options, network, open_reader(stored, memory, glossary))
-        self.chunk = 16_384 if self._pipeline.runner.engine.gpu_bytes else 2048
+        self.chunk = 16_384 if self._pipeline.runner.engine.gpu_bytes else 8192
         """Inputs that are sorted by length together. Memory does not grow beyond them."""
 
     def __reduce__(self) -> tuple[Any, ...]:

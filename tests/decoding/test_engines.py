@@ -60,7 +60,7 @@ def test_unsigned_weights_give_the_same_answers(reverse_folder, reverse_model, r
 def test_a_shortlist_keeps_the_scores_of_its_tokens_and_each_source_has_its_own(
     random_network, variant, random_model, monkeypatch
 ):
-    monkeypatch.setattr(shortlist, "_HEAD", 9)
+    monkeypatch.setattr(shortlist, "HEAD_SIZE", 9)
     pairs = [Pair("abcdefgh", "abcdefgh")] * 3 + [Pair(letter, letter) for letter in "ijklmnop"]
     stored = assemble(random_network, variant, random_model.transform, pairs, shortlist=True)
     engine, _ = open_engine(stored, LoadOptions(), None)

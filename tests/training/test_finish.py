@@ -17,7 +17,7 @@ def development(reversals):
 
 
 def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, monkeypatch):
-    monkeypatch.setattr(shortlist, "_HEAD", 7)
+    monkeypatch.setattr(shortlist, "HEAD_SIZE", 7)
     stored = reverse_model.stored
     stored = replace(stored, transform=replace(stored.transform, vocabulary=replace(stored.vocabulary, shared=False)))
     network = TorchEngine.from_stored(stored, "cpu", None).network

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from pairwright.config import check_number
+from pairwright.config import DEFAULT_BEAM, check_number
 from pairwright.decoding.search.engine import Engine, Hypothesis, best_outputs
 from pairwright.decoding.search.single import attention_weights, force, sample
 from pairwright.errors import naming_full_memory
@@ -16,8 +16,11 @@ from pairwright.errors import naming_full_memory
 Result = TypeVar("Result")
 Tokens = Sequence[list[int]]
 _BATCH_ROWS = 80  # sources times beams: their logits should stay in the processor's cache
-_BATCH_TOKENS = 8192
-_LEAST_ROWS_A_THREAD = 16
+_BATCH_TOKENS = 1300  # and so should the memory, which is read at every step
+_PRUNED_BATCH = 256  # a search for one output keeps only a row or two of each source's beam
+_LEAST_BATCH, _MOST_TOKENS = 8, 8192  # for long sources
+_LEAST_SOURCES_A_THREAD = 4
+_LEAST_BLOCK, _LARGEST_BLOCK = 500, 3 * _BATCH_TOKENS
 _GPU_ROWS = 41_000
 # About eight times what they take, so that a batch leaves room for other programs.
 _GPU_BYTES_A_LOGIT, _GPU_BYTES_A_TOKEN = 2**7, 2**17
@@ -35,7 +38,7 @@ class Runner:
     ) -> list[list[Hypothesis]]:
         """Up to `n` different token sequences, best first. The first does not depend on `n`."""
         work = partial(best_outputs, self.engine, beam=beam, n=n, length_penalty=length_penalty)
-        return self._in_batches(work, sources, limits, beam=beam, batch_size=batch_size)
+        return self._in_batches(work, sources, limits, beam=beam, pruned=n == 1, batch_size=batch_size)
 
     def sample(
         self,
@@ -60,12 +63,30 @@ class Runner:
         """Each [target tokens and end token, source tokens]; with no rows for a network that reports none."""
         return self._in_batches(partial(attention_weights, self.engine), sources, targets)
 
+    def in_blocks(self, work: Callable[["Runner", list[int]], list[Result]], sizes: Sequence[int]) -> list[Result]:
+        """Call `work` with a runner and the indices of a block of inputs. `sizes` are about their tokens.
+
+        Work on text holds the interpreter's lock and search does not, so one block is read while another is searched.
+        """
+        if self.threads == 1 or self.engine.gpu_bytes or sum(sizes) < _BATCH_TOKENS:
+            return work(self, list(range(len(sizes))))
+        blocks, room, left = list[list[int]](), 0, sum(sizes)
+        for index in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+            if room <= 0:
+                blocks.append([])
+                room = min(_LARGEST_BLOCK, max(_LEAST_BLOCK, left // self.threads))  # so that the threads end together
+            blocks[-1].append(index)
+            room, left = room - sizes[index], left - sizes[index]
+        runner = replace(self, threads=-(-self.threads // len(blocks)))
+        return _side_by_side(partial(work, runner), blocks, self.threads)
+
     def _in_batches(
         self,
         work: Callable[..., list[Result]],
         sources: Tokens,
         *others: Sequence,
         beam: int = 1,
+        pruned: bool = False,
         batch_size: int | None = None,
     ) -> list[Result]:
         """Call `work` with each batch's share of `sources` and of `others`."""
@@ -73,33 +94,43 @@ class Runner:
         def run(batch: list[int]) -> list[Result]:
             return work(*([column[index] for index in batch] for column in (sources, *others)))
 
-        batches = self._batches(sources, beam, batch_size)
+        batches = self._batches(sources, beam, pruned, batch_size)
         with naming_full_memory("Prediction", "Lower --batch-size or --beam."):
-            if len(batches) > 1 and self.threads > 1 and not self.engine.gpu_bytes:
-                with ThreadPoolExecutor(self.threads) as pool:
-                    done = list(pool.map(run, batches))
-            else:
-                done = [run(batch) for batch in batches]
-        results: dict[int, Result] = {}
-        for batch, batch_results in zip(batches, done, strict=True):
-            results.update(zip(batch, batch_results, strict=True))
-        return [results[index] for index in range(len(sources))]
+            return _side_by_side(run, batches, 1 if self.engine.gpu_bytes else self.threads)
 
-    def _batches(self, sources: Tokens, beam: int, batch_size: int | None) -> list[list[int]]:
+    def _batches(self, sources: Tokens, beam: int, pruned: bool, batch_size: int | None) -> list[list[int]]:
         """The indices of each batch's sources, longest first."""
         check_number("batch_size", batch_size, 1, 100_000)
+        if len(sources) == 1:
+            return [[0]]
         if room := self.engine.gpu_bytes:
             rows = min(_GPU_ROWS, room // _GPU_BYTES_A_LOGIT // self.engine.target_size)
-            tokens = room // _GPU_BYTES_A_TOKEN
+            most, tokens = batch_size or -(-rows // beam), room // _GPU_BYTES_A_TOKEN
         else:
-            rows_a_thread = -(-len(sources) * beam // self.threads)
-            rows = min(_BATCH_ROWS, max(_LEAST_ROWS_A_THREAD, rows_a_thread))
-            tokens = _BATCH_TOKENS
-        size = batch_size or -(-rows // beam)
+            usual = _PRUNED_BATCH if pruned and beam <= DEFAULT_BEAM else -(-_BATCH_ROWS // beam)
+            share = max(_LEAST_SOURCES_A_THREAD, -(-len(sources) // self.threads))
+            most, tokens = batch_size or min(usual, share), _MOST_TOKENS
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         batches, start = [], 0
         while start < len(order):
-            end = start + max(1, min(size, tokens // len(sources[order[start]])))
-            batches.append(order[start:end])
-            start = end
+            length, left = len(sources[order[start]]), len(order) - start
+            size = max(1, min(most, tokens // length))
+            if not (room or batch_size):
+                size = min(size, max(_LEAST_BATCH, _BATCH_TOKENS // length))
+                size = -(-left // max(1, round(left / size)))  # so that no small batch is left over
+            batches.append(order[start : start + size])
+            start += size
         return batches
+
+
+def _side_by_side(work: Callable[[list[int]], list[Result]], groups: list[list[int]], threads: int) -> list[Result]:
+    """`work` gives a result for each index of a group. Returns all results, in the order of their indices."""
+    if len(groups) > 1 and threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            done = list(pool.map(work, groups))
+    else:
+        done = [work(group) for group in groups]
+    results: dict[int, Result] = {}
+    for group, own in zip(groups, done, strict=True):
+        results.update(zip(group, own, strict=True))
+    return [results[index] for index in range(len(results))]

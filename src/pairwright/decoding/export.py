@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from pairwright.config import DEFAULT_BEAM, END, PAD, START, UNKNOWN
-from pairwright.decoding.engines.onnx_engine import GraphNetwork, Parts
-from pairwright.decoding.search.beam import Settings, beam_search
+from pairwright.decoding.engines.graph_network import GraphNetwork, Graphs
+from pairwright.decoding.search.beam import Settings, Sources, beam_search
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import naming_write_errors, write_atomically
 from pairwright.storage.folder import StoredModel, is_part, naming_damage
+from pairwright.storage.graphs.builder import Builder
 from pairwright.storage.graphs.file import is_onnx, write_graph
-from pairwright.storage.graphs.running import PortableBuilder
 from pairwright.text.task import SLACK_TOKENS
 
 
@@ -35,16 +35,16 @@ def exported_graph(model: StoredModel) -> bytes:
     """From `source` [B, S], padded on the right, to `target` [B, T], padded after each end token."""
     if model.architecture.custom:
         raise PairwrightError("A network of your own has no ONNX graphs, so it cannot be exported.")
-    builder = PortableBuilder()
+    builder = Builder()
     source = builder.input("source", np.int64, ("batch", "source_length"))
     lengths = (source > PAD).sum(1)
     limits = (lengths.to(np.float64) * model.transform.task.length_ratio).to(np.int64) + SLACK_TOKENS
     no_ceilings = lengths.float() + np.inf
     settings = Settings._make(map(builder.constant, Settings.choose(DEFAULT_BEAM, 1, model.length_penalty)))
     with naming_damage("The model"):
-        network = GraphNetwork(builder, model, Parts.choose(model, full_precision=False, shortlist=True))
-        found = beam_search(builder, network, source.permute(1, 0), lengths, limits, no_ceilings, settings)
-    graph = builder.finish({"target": found.tokens[:, 0]}, {"target": ("batch", "target_length")})
+        network = GraphNetwork(builder, Graphs.read(model, full_precision=False, shortlist=True), portable=True)
+        found = beam_search(builder, network, Sources(source.permute(1, 0), lengths, limits, no_ceilings), settings)
+    graph = builder.finish({"target": found.outputs[:, 0]}, {"target": ("batch", "target_length")})
     return write_graph(graph, {"pairwright": json.dumps(_token_rules(model))})
 
 

@@ -1,8 +1,10 @@
 """Text in, answers out: read, look up, search, put back what was protected, and join the parts."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from pairwright.text.transform import MOST_CHARACTERS_A_TOKEN
 WIDE_BEAM = 10
 _MOST_TOKENS_AT_ONCE = 150_000
 """Of sources times answers. What is searched together is held in memory together."""
+_CHARACTERS_A_SUBWORD = 4
 
 
 class Question(NamedTuple):
@@ -46,16 +49,15 @@ class Pipeline:
         """Each input's answers, best first, in order. The inputs before a bad one are still answered."""
         done = 0
         for chunk in chunks:
-            rest = iter(chunk)
-            while True:
-                items, error = self._read(rest, done, options)
-                if items:
-                    yield self._answer(items, done, options)
-                    done += len(items)
-                if error:
-                    raise error
-                if not items:
-                    break
+            for inputs, sizes in self._groups(chunk, options.n):
+                with collector_paused():
+                    results = self.runner.in_blocks(partial(self._answer_block, inputs, done, options), sizes)
+                answers = list(takewhile(lambda result: isinstance(result, list), results))
+                if answers:
+                    yield cast(list[list[Answer]], answers)
+                if len(answers) < len(results):
+                    raise cast(PairwrightError, results[len(answers)])
+                done += len(answers)
 
     def score(self, rows: Sequence[tuple[str, str, str, int]]) -> list[tuple[float, int, tuple[str, ...]]]:
         """For each source, target, tags and line: the target's log-probability, its tokens, and the doubts."""
@@ -73,31 +75,41 @@ class Pipeline:
             doubts.append(about_tags + self.reader.unknown_pieces(source))
         return list(zip(self.runner.force(sources, targets), (len(ids) + 1 for ids in targets), doubts, strict=True))
 
-    @collector_paused()
-    def _read(self, inputs: Iterator[Input], done: int, options: Decoding) -> tuple[list[Item], PairwrightError | None]:
-        """As many as can be answered together, and the error that ended them, if one did."""
-        items: list[Item] = []
-        tokens = 0
-        for line, given in enumerate(inputs, done + 1):
+    def _groups(self, chunk: Sequence[Input], n: int) -> Iterator[tuple[Sequence[Input], list[int]]]:
+        """As many inputs as can be answered together, and about how many tokens each has."""
+        per_token = _CHARACTERS_A_SUBWORD if self.reader.transform.vocabulary.source.kind in ("subword", "word") else 1
+        sizes = [len(str(given)) // per_token + 1 for given in chunk]
+        start = tokens = 0
+        for end, size in enumerate(sizes, 1):
+            tokens += size
+            if tokens * n > _MOST_TOKENS_AT_ONCE or end == len(sizes):
+                yield chunk[start:end], sizes[start:end]
+                start, tokens = end, 0
+
+    def _answer_block(
+        self, inputs: Sequence[Input], done: int, options: Decoding, runner: Runner, block: list[int]
+    ) -> list[list[Answer] | PairwrightError]:
+        """For each input that `block` names, its answers, or why it is refused."""
+        items: dict[int, Item] = {}
+        errors: dict[int, PairwrightError] = {}
+        for number in (done + index for index in block):
             try:
-                items.append(self.reader.read(given, line, options.n))
+                items[number] = self.reader.read(inputs[number - done], number + 1, options.n)
             except PairwrightError as error:
                 if options.strict or not isinstance(error, Refusal):
-                    return items, error
-                refused = Candidate("", "network", confidence=0.0, doubts=(error.doubt,))
-                items.append(Item([Part("", "", [refused])]))
-            for part in items[-1].parts:
-                tokens += len(part.source.ids) if part.source else 0
-            if tokens * options.n > _MOST_TOKENS_AT_ONCE:
-                break
-        return items, None
+                    errors[number] = error
+                else:
+                    refused = Candidate("", "network", confidence=0.0, doubts=(error.doubt,))
+                    items[number] = Item([Part("", "", [refused])])
+        pipeline = self if runner is self.runner else replace(self, runner=runner)
+        answers = iter(pipeline._answer(list(items.values()), list(items), options))
+        return [errors.get(done + index) or next(answers) for index in block]
 
-    @collector_paused()
-    def _answer(self, items: list[Item], done: int, options: Decoding) -> list[list[Answer]]:
+    def _answer(self, items: list[Item], numbers: list[int], options: Decoding) -> list[list[Answer]]:
         transform = self.reader.transform
         questions = [
             Question(part.text, part.source, transform.vocabulary.frame(part.source.ids, item.tags), (number, place))
-            for number, item in enumerate(items, done)
+            for number, item in zip(numbers, items, strict=True)
             for place, part in enumerate(item.parts)
             if part.source
         ]

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import wrap_torch_function
@@ -28,17 +27,17 @@ def gru_cell(from_input: Tensor, from_state: Tensor, state: GRUState) -> GRUStat
     """Cho et al. 2014, with the reset gate applied after the product, as in torch."""
     input_r, input_z, input_n = from_input.chunk(3, -1)
     state_r, state_z, state_n = from_state.chunk(3, -1)
-    reset = torch.sigmoid(input_r + state_r)
-    update = torch.sigmoid(input_z + state_z)
-    new = torch.tanh(input_n + reset * state_n)
+    reset = (input_r + state_r).sigmoid()
+    update = (input_z + state_z).sigmoid()
+    new = (input_n + reset * state_n).tanh()
     return GRUState(new + update * (state.hidden - new))
 
 
 def lstm_cell(from_input: Tensor, from_state: Tensor, state: LSTMState) -> LSTMState:
     """Hochreiter and Schmidhuber 1997, with a forget gate."""
     write, forget, new, read = (from_input + from_state).chunk(4, -1)
-    cell = torch.sigmoid(forget) * state.cell + torch.sigmoid(write) * torch.tanh(new)
-    return LSTMState(torch.sigmoid(read) * torch.tanh(cell), cell)
+    cell = forget.sigmoid() * state.cell + write.sigmoid() * new.tanh()
+    return LSTMState(read.sigmoid() * cell.tanh(), cell)
 
 
 def layer_weights(rnn: nn.RNNBase, layer: int) -> list[list[Tensor]]:

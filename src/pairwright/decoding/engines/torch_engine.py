@@ -8,13 +8,14 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from pairwright.decoding.search.beam import Found, Settings, beam_search
+from pairwright.decoding.search.beam import Found, Settings, Sources, beam_search
 from pairwright.decoding.search.engine import Engine
 from pairwright.errors import naming_full_memory
 from pairwright.nn.build import NetworkFactory, build, load_weights, pick_device
 from pairwright.nn.seq2seq import Ensemble, Stepped
 from pairwright.storage.folder import WEIGHTS, StoredModel
 from pairwright.storage.graphs.tracing import output_layers
+from pairwright.storage.graphs.trees import select_memory
 
 
 class TorchOperations:
@@ -26,6 +27,9 @@ class TorchOperations:
 
     def arange(self, stop: Any) -> Tensor:
         return torch.arange(int(stop), device=self.device)
+
+    def true_places(self, mask: Tensor) -> Tensor:
+        return mask.nonzero()[:, 0]
 
     def loop(self, steps: Any, step: Callable[[int, Any], tuple[Any, Any, Any]], carried: Any) -> Any:
         trail = []
@@ -60,11 +64,8 @@ class TorchEngine(Engine):
     def fetch(self, array: Tensor) -> np.ndarray:
         return array.cpu().numpy()
 
-    def search(
-        self, source: np.ndarray, lengths: np.ndarray, limits: np.ndarray, ceilings: np.ndarray, settings: Settings
-    ) -> Found:
-        source, lengths, limits, ceilings = map(self.put, (source, lengths, limits, ceilings))  # type: ignore
-        found = beam_search(TorchOperations(self.device), self, source, lengths, limits, ceilings, settings)
+    def search(self, sources: Sources, settings: Settings) -> Found:
+        found = beam_search(TorchOperations(self.device), self, Sources._make(map(self.put, sources)), settings)
         return Found._make(map(self.fetch, found))
 
     @torch.no_grad()
@@ -82,9 +83,9 @@ class TorchEngine(Engine):
     def choices(self, wanted: int, memory: tuple) -> int:
         return min(wanted, self.target_size)
 
-    def best(self, tokens: Tensor, state: tuple, memory: tuple, k: int) -> tuple[Tensor, Tensor, tuple]:
-        stepped = self._step(tokens, state, memory)
-        log_probs, ids = stepped.log_probs.topk(k)
+    def best(self, tokens: Tensor, state: tuple, memory: tuple, layout: Any, k: int) -> tuple[Tensor, Tensor, tuple]:
+        stepped = self._step(tokens, state, select_memory(memory, layout.sources))
+        log_probs, ids = stepped.log_probs[0].topk(k)
         return log_probs, ids, stepped.state
 
     @torch.no_grad()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from pairwright.config import END, PAD
-from pairwright.decoding.search.beam import Found, Settings
+from pairwright.decoding.search.beam import Found, Settings, Sources
 
 
 class Engine(Protocol):
@@ -25,10 +25,8 @@ class Engine(Protocol):
     def fetch(self, array: Any) -> np.ndarray:
         return array
 
-    def search(
-        self, source: np.ndarray, lengths: np.ndarray, limits: np.ndarray, ceilings: np.ndarray, settings: Settings
-    ) -> Found:
-        """`beam_search`, with its results as NumPy arrays."""
+    def search(self, sources: Sources, settings: Settings) -> Found:
+        """`beam_search`, from and to NumPy arrays."""
 
     def start(self, source: np.ndarray, lengths: np.ndarray) -> tuple[Any, Any]:
         """Encode `source` [S, B]. Returns the state, each part [1, B, ...], and the memory, each part [B, ...]."""
@@ -67,12 +65,11 @@ def best_outputs(
     engine: Engine, sources: Sequence[Sequence[int]], limits: Sequence[int], beam: int, n: int, length_penalty: float
 ) -> list[list[Hypothesis]]:
     """Up to `n` outputs each. The runners-up have a search of their own, so `n` never changes the first."""
-    inputs = *pad(sources), np.array(limits)
-    no_ceilings = np.full(len(sources), np.inf, np.float32)
-    best = engine.search(*inputs, no_ceilings, Settings.choose(beam, 1, length_penalty))
+    inputs = Sources(*pad(sources), np.array(limits), ceilings=np.full(len(sources), np.inf, np.float32))
+    best = engine.search(inputs, Settings.choose(beam, 1, length_penalty))
     outputs = _hypotheses(best)
     if n > 1:
-        others = engine.search(*inputs, best.ranks[:, 0], Settings.choose(beam, n, length_penalty))
+        others = engine.search(inputs._replace(ceilings=best.ranks[:, 0]), Settings.choose(beam, n, length_penalty))
         for found, runners_up in zip(outputs, _hypotheses(others), strict=True):
             found += [other for other in runners_up if other.ended and other.tokens != found[0].tokens][: n - 1]
     return outputs

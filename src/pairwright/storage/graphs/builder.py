@@ -1,6 +1,5 @@
 """Building a graph from code that is written for tensors. A `Value` has torch's methods, and each adds nodes."""
 
-from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -11,6 +10,7 @@ from pairwright.storage.graphs.file import DTYPE_CODES, Graph, Node, Type
 from pairwright.storage.graphs.trees import map_arrays, name_arrays
 
 _TO_THE_END = 2**62
+_INVERSES = {"Squeeze": "Unsqueeze", "Unsqueeze": "Squeeze"}
 
 
 def _operator(name: str, dtype: type | None = None) -> Callable[..., "Value"]:
@@ -39,6 +39,7 @@ class Value:
     __pow__ = _operator("Pow")
     __matmul__ = matmul = _operator("MatMul")
     __and__ = _operator("And")
+    __or__ = _operator("Or")
     __invert__ = _operator("Not")
     __gt__ = _operator("Greater", bool)
     __lt__ = _operator("Less", bool)
@@ -74,6 +75,9 @@ class Value:
     def float(self) -> "Value":
         return self.to(np.float32)
 
+    def long(self) -> "Value":
+        return self.to(np.int64)
+
     def contiguous(self) -> "Value":
         return self
 
@@ -89,13 +93,17 @@ class Value:
     def unsqueeze(self, axis: int) -> "Value":
         return self.apply("Unsqueeze", [axis])
 
+    def reshape(self, *sizes: int) -> "Value":
+        """A size of 0 is kept as it is."""
+        return self.apply("Reshape", list(sizes))
+
     def squeeze(self, axis: int) -> "Value":
         return self.apply("Squeeze", [axis])
 
     def flatten(self, first_axis: int = 0) -> "Value":
         if first_axis < 0:
             raise TypeError("the axis must be counted from the first")
-        return self.apply("Reshape", [0] * first_axis + [-1])  # 0 keeps a size
+        return self.reshape(*[0] * first_axis, -1)
 
     def chunk(self, chunks: int, axis: int = 0) -> list["Value"]:
         return self.apply("Split", outputs=chunks, num_outputs=chunks, axis=axis) if chunks > 1 else [self]
@@ -109,18 +117,15 @@ class Value:
     def masked_fill(self, mask: "Value", value: Any) -> "Value":
         return self.builder.node("Where", mask, self.like(value), self, dtype=self.dtype)
 
-    def nonzero(self) -> "Value":
-        return self.apply("NonZero", dtype=np.int64).permute(1, 0)
-
     def topk(self, k: Any) -> tuple["Value", "Value"]:
         best, places = self.apply("TopK", self.builder.as_shape(k), outputs=2)
         return best, Value(self.builder, places.name, np.int64)
 
     def sum(self, axis: int, *, keepdim: bool = False) -> "Value":
-        return (self.to(np.int64) if self.dtype == bool else self).apply("ReduceSum", [axis], keepdims=int(keepdim))
+        return (self.long() if self.dtype == bool else self).apply("ReduceSum", [axis], keepdims=int(keepdim))
 
     def cumsum(self, axis: int) -> "Value":
-        return (self.to(np.int64) if self.dtype == bool else self).apply("CumSum", axis)
+        return (self.long() if self.dtype == bool else self).apply("CumSum", axis)
 
     def max(self) -> "Value":
         return self.apply("ReduceMax", keepdims=0)
@@ -132,12 +137,18 @@ class Value:
         return self.apply("LogSoftmax", axis=axis)
 
 
+Rewrite = Callable[[str, list[Any], dict[str, Any]], Any]
+"""From a node's operator, operands and attributes to its results; or to None, which keeps the node."""
+
+
 class Builder:
-    """Collects nodes, each once. `cat`, `arange` and `loop` are what search needs beside a tensor's own methods."""
+    """Collects nodes, each once. It has the `Operations` that search needs beside a tensor's own methods."""
 
     def __init__(self) -> None:
-        self._graph = Graph({}, {}, [], {})  # inside `loop`, its body
-        self._made: ChainMap[Any, Any] = ChainMap()
+        self._graph = Graph({}, {}, [], {})
+        self._body = Graph({}, {}, [], {})  # of the loop that is being recorded
+        self._varying: set[str] = set()  # the values that change from step to step of that loop
+        self._made: dict[Any, Any] = {}
         self._numbers = count()
 
     def input(self, name: str, dtype: Any, axes: tuple[str, ...] | None = None) -> Value:
@@ -160,8 +171,14 @@ class Builder:
         inputs = [value.name if value is not None else "" for value in values]
         key = object() if "body" in attributes else (operator, *inputs, repr(attributes))
         if key not in self._made:
-            self._made[key] = [self._new_name() for _ in range(outputs)]
-            self._graph.nodes.append(Node(operator, inputs, self._made[key], attributes, domain))
+            names = self._made[key] = [self._new_name() for _ in range(outputs)]
+            if self._varying.isdisjoint(inputs):  # then even in a loop it is worked out once, beforehand
+                self._graph.nodes.append(Node(operator, inputs, names, attributes, domain))
+            else:
+                self._body.nodes.append(Node(operator, inputs, names, attributes, domain))
+                self._varying.update(names)
+            if operator in _INVERSES:
+                self._made[_INVERSES[operator], *names, *inputs[1:], repr(attributes)] = inputs[:1]
         results = [Value(self, name, dtype) for name in self._made[key]]
         return results[0] if outputs == 1 else results
 
@@ -174,38 +191,64 @@ class Builder:
     def arange(self, stop: Any) -> Value:
         return self.node("Range", 0, stop, 1, dtype=np.int64)
 
+    def true_places(self, mask: Value) -> Value:
+        return mask.apply("NonZero", dtype=np.int64).flatten()
+
+    def at_each_step(self, value: Value) -> Value:
+        """What is made from `value` from now on stays inside the loop."""
+        self._varying.add(value.name)
+        return value
+
     def loop(self, steps: Any, step: Callable[[Value, Any], tuple[Any, Any, Any]], carried: Any) -> Any:
         """Repeat `go_on, carried, emitted = step(t, carried)`, at most `steps` times. Stacks all `emitted`."""
-        first, emitted = list(name_arrays(carried).values()), None
-
-        def body(time: Value, going_on: Value, *values: Value) -> list[Value]:
-            nonlocal emitted
-            go_on, after, emitted = step(time, _refill(carried, values))
-            return [going_on if go_on is True else go_on, *name_arrays((after, emitted)).values()]
-
-        graph = self._subgraph([np.int64, bool, *(value.dtype for value in first)], body)
-        kinds = list(graph.outputs.values())[1:]
-        results = self.node("Loop", steps, np.True_, *first, dtype=None, outputs=len(kinds), body=graph)
-        stacked = [Value(self, result.name, kind.dtype) for result, kind in zip(results, kinds, strict=True)]
+        first = list(name_arrays(carried).values())
+        dtypes = [np.int64, bool, *(value.dtype for value in first)]
+        time, going_on, *before = (Value(self, self._new_name(), dtype) for dtype in dtypes)
+        inputs = {value.name: Type(value.dtype, ()) for value in (time, going_on)}
+        inputs |= {value.name: Type(value.dtype) for value in before}
+        self._body, self._varying = Graph(inputs, {}, [], {}), set(inputs)
+        go_on, after, emitted = step(time, _refill(carried, before))
+        outputs = [going_on if go_on is True else go_on, *name_arrays((after, emitted)).values()]
+        for output in outputs:
+            name = output.name
+            # Each output must be made by a node in the body, and be no other output.
+            if name not in self._varying or name in inputs or name in self._body.outputs:
+                name = self._new_name()
+                self._body.nodes.append(Node("Identity", [output.name], [name], {}))
+            self._body.outputs[name] = Type(output.dtype)
+        self._varying = set()
+        results = self.node("Loop", steps, np.True_, *first, dtype=None, outputs=len(outputs) - 1, body=self._body)
+        stacked = [Value(self, result.name, output.dtype) for result, output in zip(results, outputs[1:], strict=True)]
         return _refill(emitted, stacked[len(first) :])
 
-    def call(self, graph: Graph, inputs: Mapping[str, Value]) -> dict[str, Value]:
-        """Add the nodes of another graph."""
+    def call(self, graph: Graph, inputs: Mapping[str, Value], *rewrites: Rewrite) -> dict[str, Value]:
+        """Add the nodes of another graph. Inside it types are not known, and pass for floats."""
         values: dict[str, Any] = {"": None, **inputs}
         values |= {name: self.constant(array) for name, array in graph.constants.items()}
-
-        def copy(body: Graph) -> Graph:
-            def replay(*arguments: Value) -> list[Value]:
-                return list(self.call(body, values | dict(zip(body.inputs, arguments, strict=True))).values())
-
-            return self._subgraph([kind.dtype for kind in body.inputs.values()], replay)
-
         for operator, names, outputs, attributes, domain in graph.nodes:
-            attributes = {key: copy(item) if isinstance(item, Graph) else item for key, item in attributes.items()}
             operands = [values[name] for name in names]
-            results = self.node(operator, *operands, dtype=None, outputs=len(outputs), domain=domain, **attributes)
-            values.update(zip(outputs, results if len(outputs) > 1 else [results], strict=True))
+            if operator == "Loop":
+                results = self._call_loop(attributes["body"], operands, values, rewrites)
+            else:
+                rewritten = (rewrite(operator, operands, attributes) for rewrite in rewrites)
+                results = next((result for result in rewritten if result is not None), None)
+            if results is None:
+                settings = {"dtype": np.float32, "outputs": len(outputs), "domain": domain}
+                results = self.node(operator, *operands, **settings, **attributes)
+            results = results if isinstance(results, list) else [results]
+            values.update(zip(outputs[-len(results) :], results, strict=True))
         return {name: Value(self, values[name].name, kind.dtype) for name, kind in graph.outputs.items()}
+
+    def _call_loop(self, body: Graph, operands: list[Value], outer: dict, rewrites: Sequence[Rewrite]) -> list[Value]:
+        """One that `loop` has recorded, and that takes all its steps. Returns only what it emits."""
+        steps, _, *first = operands
+
+        def step(time: Value, carried: list[Value]) -> tuple[bool, list[Value], list[Value]]:
+            given = dict(zip(body.inputs, [time, time, *carried], strict=True))
+            _, *results = self.call(body, outer | given, *rewrites).values()
+            return True, results[: len(first)], results[len(first) :]
+
+        return self.loop(steps, step, first)
 
     def finish(self, outputs: Mapping[str, Value], axes: Mapping[str, tuple[str, ...]] = {}) -> Graph:
         """The graph, less all that `outputs` do not need."""
@@ -213,24 +256,6 @@ class Builder:
         nodes = nodes + [Node("Identity", [value.name], [name], {}) for name, value in outputs.items()]
         kinds = {name: Type(value.dtype, axes.get(name)) for name, value in outputs.items()}
         return _pruned(Graph(inputs, kinds, nodes, constants))[0]
-
-    def _subgraph(self, dtypes: Sequence[Any], body: Callable[..., list[Value]]) -> Graph:
-        outer = self._graph, self._made
-        self._graph, self._made = Graph({}, {}, [], {}), self._made.new_child()
-        # The first two are a loop's count and its condition, which must be declared as single numbers.
-        inputs = [self.input(self._new_name(), dtype, () if i < 2 else None) for i, dtype in enumerate(dtypes)]
-        results = body(*inputs)
-        # An output must be made inside, under a name of its own.
-        made_here = {name for node in self._graph.nodes for name in node.outputs}
-        for result in results:
-            name = result.name
-            if name not in made_here or name in self._graph.outputs:
-                name = self._new_name()
-                self._graph.nodes.append(Node("Identity", [result.name], [name], {}))
-            self._graph.outputs[name] = Type(result.dtype)
-        graph = self._graph
-        self._graph, self._made = outer
-        return graph
 
     def _new_name(self) -> str:
         return f"v{next(self._numbers)}"

@@ -96,7 +96,8 @@ def _write_type(name: str, kind: Type) -> bytes:
 def _read_type(content: memoryview) -> tuple[str, Type]:
     value = _fields(content)
     tensor = _fields(_fields(value[2][0])[1][0])
-    return _text(*value[1]), Type(np.dtype(_DTYPES[tensor[1][0]]))
+    axes = ("",) * len(_fields(tensor[2][0])[1]) if tensor[2] else None
+    return _text(*value[1]), Type(np.dtype(_DTYPES[tensor[1][0]]), axes)
 
 
 # For each kind of attribute, its code and the field that holds it.

@@ -15,8 +15,9 @@ from pairwright.storage.graphs.builder import Builder, Value
 from pairwright.storage.graphs.file import Graph
 from pairwright.text.vocabulary import Vocabulary
 
-_HEAD = 767  # with one more row for all the rest
+HEAD_SIZE = 1023  # with one more row for all the rest
 _LINKS = 6
+_LEAST_SHARE = 0.02  # of a source token's occurrences: common words would else be linked to anything
 _MOST_CANDIDATE_LINKS = 5_000_000
 
 
@@ -33,7 +34,7 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
     target_counts = np.bincount(np.fromiter(chain.from_iterable(targets), int), minlength=size)
     passed_on = vocabulary.placeholder_ids
     target_counts[[END, *passed_on]] = target_counts.max() + 1
-    head = np.sort(np.argsort(-target_counts, kind="stable")[:_HEAD])
+    head = np.sort(np.argsort(-target_counts, kind="stable")[:HEAD_SIZE])
     common = set(head.tolist())
 
     rare = [(token, source) for source, target in zip(sources, targets, strict=True) for token in set(target) - common]
@@ -51,7 +52,7 @@ def learn_shortlist(sources: Sequence[list[int]], targets: Sequence[list[int]], 
     links = np.full((vocabulary.source_size, _LINKS), PAD)
     filled = [0] * len(links)
     own = [token * size + token for token in range(size) if vocabulary.shared and token not in common]
-    strong = votes > 0.5
+    strong = votes > np.maximum(0.5, _LEAST_SHARE * source_counts[pairs // size])
     for pair in dict.fromkeys(own + pairs[strong][np.argsort(-votes[strong], kind="stable")].tolist()):
         source, target = divmod(pair, size)
         if filled[source] < _LINKS:

@@ -13,8 +13,9 @@ from torch.overrides import TorchFunctionMode
 
 from pairwright.nn.recurrence import layer_weights
 from pairwright.storage.graphs.builder import Builder, Value
+from pairwright.storage.graphs.eight_bits import Linear, scan_in_8_bits
 from pairwright.storage.graphs.file import Graph
-from pairwright.storage.graphs.running import LARGEST_WHOLE, SCALES, WHOLE, quantize
+from pairwright.storage.graphs.running import SCALES, WHOLE, quantize
 from pairwright.storage.graphs.trees import map_arrays, name_arrays
 
 _LARGEST_TABLE = 8_000_000
@@ -47,8 +48,11 @@ class Tracer(TorchFunctionMode):
         self.builder, self.ranges = Builder(), ranges
         self._weights = {id(weight): name for name, weight in network.named_parameters()}
         self._lookups: dict[str, _Lookup] = {}
+        self._products: dict[str, tuple[Linear, Tensor, float]] = {}
         # Each tensor is kept beside its value, so that its id is not given to another.
-        self._values = {id(x): (self.builder.input(name, x.numpy().dtype), x) for name, x in inputs.items()}
+        self._values = {
+            id(x): (self.builder.input(name, x.numpy().dtype, ("",) * x.dim()), x) for name, x in inputs.items()
+        }
 
     def __torch_function__(self, func: Callable, types: Any, args: Sequence = (), kwargs: dict | None = None) -> Any:
         kwargs = kwargs or {}
@@ -100,19 +104,20 @@ class Tracer(TorchFunctionMode):
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Value:
         lookup = self._lookups.get(self.value(x).name)
         if lookup and lookup.rows * len(weight) <= _LARGEST_TABLE:
-            # ONNX Runtime works out the whole table once, as it loads the graph.
-            return lookup.table.apply("Gemm", self.value(weight), self.value(bias), transB=1)[lookup.tokens]
+            return self._table(lookup, weight, bias)[lookup.tokens]
         if self.ranges and self._is_quantized(weight):
-            return self._product_in_8_bits(self.value(x), self.ranges[id(weight)], weight, bias)
+            return self._multiply(Linear(*self._whole_and_scales(weight), self.value(bias)), x, self.ranges[id(weight)])
         product = self.value(x) @ self.value(weight).permute(1, 0)
         return product if bias is None else product + self.value(bias)
 
-    def _product_in_8_bits(self, x: Value, largest: float, weight: Tensor, bias: Tensor | None) -> Value:
-        # The scale of the input is fixed, not taken from the batch, so that no answer depends on its neighbours.
-        scale, zero = largest / LARGEST_WHOLE, np.uint8(128)
-        whole, scales = self._whole_and_scales(weight)
-        operands = whole.permute(1, 0), scale, scales, zero, np.int8(0), self.value(bias)
-        return x.apply("QuantizeLinear", scale, zero).apply("MatMulIntegerToFloat", *operands, domain="com.microsoft")
+    def _multiply(self, layer: Linear, x: Tensor, largest: float) -> Value:
+        product = layer(self.value(x), largest)
+        self._products[product.name] = layer, x, largest
+        return product
+
+    def _table(self, lookup: _Lookup, weight: Tensor, bias: Tensor | None) -> Value:
+        """The product for every token. ONNX Runtime works it out once, as it opens the graph."""
+        return lookup.table.apply("Gemm", self.value(weight), self.value(bias), transB=1)
 
     def _embedding(self, tokens: Tensor, weight: Tensor, *, max_norm: float | None, **for_gradients: Any) -> Value:
         if max_norm is not None:
@@ -128,9 +133,14 @@ class Tracer(TorchFunctionMode):
     def _mul(self, x: Tensor, y: Tensor | float) -> Value:
         if (lookup := self._lookups.get(self.value(x).name)) and isinstance(y, float):
             return self._look_up(lookup._replace(table=lookup.table * y))
+        if (product := self._products.get(self.value(x).name)) and isinstance(y, float):
+            layer, *operands = product
+            return self._multiply(layer.times(y), *operands)
         return self.value(x) * self.value(y)
 
     def _scan(self, rnn: nn.RNNBase, layer: int, x: Tensor, *, lengths: Tensor) -> list[Value]:
+        if self.ranges is not None:
+            return self._scan_in_8_bits(rnn, layer, x, lengths)
         order, cat = _GATE_ORDER[rnn.mode], self.builder.cat
 
         def reordered(weight: Tensor) -> Value:
@@ -149,6 +159,19 @@ class Tracer(TorchFunctionMode):
             **({"outputs": 2, "linear_before_reset": 1} if rnn.mode == "GRU" else {"outputs": 3}),
         )
         return [outputs.permute(0, 2, 1, 3).flatten(2), *state]
+
+    def _scan_in_8_bits(self, rnn: nn.RNNBase, layer: int, x: Tensor, lengths: Tensor) -> list[Value]:
+        directions, builder = layer_weights(rnn, layer), self.builder
+        lookup = self._lookups.get(self.value(x).name)
+        if lookup and lookup.rows * len(directions[0][0]) <= _LARGEST_TABLE:
+            rows = lookup.tokens
+            tables = [self._table(lookup, weight, bias) for weight, _, bias, _ in directions]
+        else:
+            steps, batch = self.value(x).size(0), self.value(x).size(1)
+            rows = builder.arange(steps).unsqueeze(1) * batch + builder.arange(batch)
+            tables = [self._linear(x, weight, bias) for weight, _, bias, _ in directions]
+        recurrent = [Linear(*self._whole_and_scales(weight), self.value(bias)) for _, weight, _, bias in directions]
+        return scan_in_8_bits(rnn, builder.cat(tables, -1), rows, self.value(lengths), recurrent)
 
     def _positions(self, x: Tensor, axis: int) -> Value:
         return self.builder.arange(self.value(x).size(axis))
@@ -179,9 +202,18 @@ class Tracer(TorchFunctionMode):
     def _transpose(self, x: Tensor, first: int, second: int) -> Value:
         axes = list(range(x.dim()))
         axes[first], axes[second] = axes[second], axes[first]
-        return self.value(x).permute(*axes)
+        return self._permute(x, *axes)
+
+    def _permute(self, x: Tensor, *axes: int) -> Value:
+        # Moving only axes of size 1 needs no copy. So in the example, no size that varies may be 1.
+        long_axes = [axis for axis in axes if x.shape[axis] > 1]
+        if long_axes != sorted(long_axes) or len(long_axes) == x.dim():
+            return self.value(x).permute(*axes)
+        before = [axis for axis in range(x.dim()) if x.shape[axis] == 1]
+        after = [place for place, axis in enumerate(axes) if x.shape[axis] == 1]
+        return self.value(x).apply("Squeeze", before).apply("Unsqueeze", after)
 
     def _unflatten(self, x: Tensor, axis: int, sizes: Sequence[int]) -> Value:
         if axis != x.dim() - 1:
             raise ValueError("only the last axis can be split")
-        return self.value(x).apply("Reshape", [0] * axis + list(sizes))
+        return self.value(x).reshape(*[0] * axis, *sizes)

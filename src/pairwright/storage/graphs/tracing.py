@@ -12,11 +12,12 @@ from torch.overrides import TorchFunctionMode
 
 from pairwright.config import END, PAD, START
 from pairwright.nn import Ensemble
+from pairwright.nn.recurrence import layer_weights, scan
 from pairwright.storage.folder import ENCODER, ENCODER_INT8, SHORT_STEP, SHORTLIST, STEP, STEP_INT8
 from pairwright.storage.graphs import RULED_OUT
 from pairwright.storage.graphs.builder import Builder
 from pairwright.storage.graphs.file import Graph, write_graph
-from pairwright.storage.graphs.running import open_session, with_weights
+from pairwright.storage.graphs.running import open_session
 from pairwright.storage.graphs.shortlist import Shortlist, shortlist_graph
 from pairwright.storage.graphs.tracer import Tracer, Untranslatable
 from pairwright.storage.graphs.trees import map_arrays, name_arrays, select_memory, select_state
@@ -75,7 +76,7 @@ def trace_graphs(
 
 
 def _example_source() -> dict[str, Tensor]:
-    return {"source": torch.full((2, 1), END), "lengths": torch.tensor([2])}
+    return {"source": torch.full((4, 3), END), "lengths": torch.tensor([4, 4, 4])}
 
 
 def _trace_encoder(network: Ensemble, ranges: Ranges) -> Graph:
@@ -90,7 +91,7 @@ def _trace_step(
 ) -> Graph:
     # Copies, since one tensor may stand in two places and each needs a name of its own.
     state, memory = map_arrays(torch.clone, network.start(*_example_source().values()))
-    tokens, k = torch.tensor([[START]]), torch.tensor([1])
+    tokens, k = torch.full((1, 3), START), torch.tensor([1])
     inputs = {"tokens": tokens, "k": k} | name_arrays(state, "state") | name_arrays(memory, "memory")
     with Tracer(network, inputs | name_arrays(tails, "memory.tails"), ranges) as tracer:
         log_probs, next_state, attention = network.step(tokens, state, memory, outputs)
@@ -106,9 +107,8 @@ def _check(network: Ensemble, outputs: list[Output], encoder: Graph, step: Graph
     tokens = torch.tensor([[START, END]])
     expected = network.step(tokens, *network.start(source, lengths), outputs)
     builder = Builder()
-    given = with_weights(builder, {name: p.detach().numpy() for name, p in network.named_parameters()}, encoder, step)
-    for name, example in {"source": source, "lengths": lengths, "tokens": tokens, "k": torch.tensor([1])}.items():
-        given[name] = builder.constant(example.numpy())
+    inputs = dict(network.named_parameters(), source=source, lengths=lengths, tokens=tokens, k=torch.tensor([1]))
+    given = {name: builder.constant(tensor.detach().numpy()) for name, tensor in inputs.items()}
     found = builder.call(step, given | builder.call(encoder, given))
     wanted = {"log_probs": expected.log_probs.exp()} | name_arrays(expected.state, "next_state")
     graph = builder.finish(found | {"log_probs": found["log_probs"].exp()})
@@ -131,6 +131,9 @@ class _Calibration(TorchFunctionMode):
             self.largest[weight] = max(self.largest.get(weight, 1e-6), x.abs().max().item())
             if weight in self.activations:
                 self.activations[weight].append(x.flatten(0, -2))
+        elif func is scan:
+            rnn, layer, x = args
+            self.largest |= {id(weight): max(1e-6, x.abs().max().item()) for weight, *_ in layer_weights(rnn, layer)}
         return func(*args, **(kwargs or {}))
 
 
@@ -159,7 +162,7 @@ def _trace_shortlist(
         rest = _stand_in(output, head, torch.cat(seen.activations[id(output.weight)]))
         common = Output(torch.cat([rest.weight, output.weight[head]]), torch.cat([rest.bias, output.bias[head]]))
         ranges[id(common.weight)] = ranges[id(output.weight)]
-        tails.append(Output(output.weight[None, :1].clone(), output.bias[None, :1].clone()))
+        tails.append(Output(output.weight[:2].repeat(3, 1, 1), output.bias[:2].repeat(3, 1)))
         layers.append(_ShortOutput(common, tails[-1]))
     source = _example_source()["source"]
     tracer = Tracer(network, {"source": source}, ranges)
