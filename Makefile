@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/.demo
 	$(BIN)/pairwright demo
 
-test: .venv/.dev
+test: .venv/.dev .venv/web/package.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,3 +19,8 @@ test: .venv/.dev
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@
+
+# onnxruntime-web, for the tests of `export --web`. Where it cannot be installed, those that need it are skipped.
+.venv/web/package.json: src/pairwright/decoding/web/site/package.json
+	mkdir -p $(@D) && cp $< $@
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund --silent || rm $@

@@ -50,6 +50,18 @@ def remembering_folder(tmp_path_factory, reversals):
     return folder
 
 
+@pytest.fixture
+def fresh_home(tmp_path_factory, monkeypatch):
+    """Programs that the test starts have a new user's environment, and must leave no device id in the home folder."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    # ONNX Runtime also stays quiet where it sees signs of continuous integration.
+    for name in ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI", "GITHUB_ACTIONS", "TF_BUILD"):
+        monkeypatch.delenv(name, raising=False)
+    yield home
+    assert [path for path in home.rglob("*") if "matplotlib" not in path.parts and not path.is_dir()] == []
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

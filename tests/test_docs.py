@@ -116,7 +116,7 @@ def test_a_guide_to_unpaired_text_learns_from_it(guide, model, workplace, run, m
     assert pairwright.load(model).info()["data"]["model_labelled"] > 0
 
 
-def test_the_guides_run(workplace, run, monkeypatch):
+def test_the_guides_run(workplace, run, monkeypatch, fresh_home):
     monkeypatch.chdir(workplace)
     printed = []
     for guide in GUIDES:
@@ -126,10 +126,11 @@ def test_the_guides_run(workplace, run, monkeypatch):
                     run_command(line, run)
             elif guide == "deployment":
                 alone = "import sys; sys.modules['pairwright'] = sys.modules['torch'] = None\n" + block
+                assert block.index('["ORT_DISABLE_TELEMETRY"] = "1"') < block.index("import onnxruntime")
                 printed.append(subprocess.check_output([sys.executable, "-X", "utf8", "-c", alone], encoding="utf-8"))
             else:
                 exec(block, {})
-    exported = [("de-en", "Ein Hund rennt."), ("sounds", "bonjour")]
+    exported = [("sounds", "bonjour"), ("de-en", "Ein Hund rennt.")]
     assert [text.strip() for text in printed] == [pairwright.load(name).predict([text])[0] for name, text in exported]
     assert " " not in pairwright.load("en-zh").predict(["A dog runs. A man eats."])[0]
 

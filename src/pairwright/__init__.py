@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pairwright.answers import Answer, AttentionMap
-from pairwright.errors import PairwrightError
+from pairwright.errors import PairwrightError, needing
 
 if TYPE_CHECKING:
     from pairwright.files import Data
@@ -30,7 +30,8 @@ def train(data: "Data", target: str | os.PathLike | None = None, **options: Any)
 
     Ctrl-C returns the model so far. Progress goes to the `pairwright` logger, at level INFO.
     """
-    from pairwright import training
+    with needing("Training"):
+        from pairwright import training
 
     return training.train(data, target, **options)
 
@@ -56,7 +57,8 @@ def __getattr__(name: str) -> Any:
 
         return Model
     if name == "compare":
-        from pairwright.comparison import compare
+        with needing("Comparing"):
+            from pairwright.comparison import compare
 
         return compare
     if name == "fill":

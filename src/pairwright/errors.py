@@ -19,7 +19,16 @@ def needing(purpose: str) -> Iterator[None]:
         if not isinstance(missing, ModuleNotFoundError):
             raise
         package = (missing.name or "").partition(".")[0]
-        raise PairwrightError(f"{purpose} needs the package {package}, which is not installed.") from error
+        raise PairwrightError(f"{purpose} needs the package {package}. {_how_to_install(package)}") from error
+
+
+def _how_to_install(package: str) -> str:
+    if package in ("pyarrow", "tensorboard"):
+        return f"Install it with: pip install {package}"
+    whole = "In a clone of Pairwright, `pip install .` installs the whole product"
+    if package == "torch":
+        return f"{whole}."
+    return f"{whole}, and `pip install './packaging/predict[tools]'` all but training."
 
 
 @contextmanager

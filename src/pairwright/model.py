@@ -98,6 +98,7 @@ class Model:
     def _answers(self, texts: Iterable[Input], options: Decoding) -> Iterator[list[Answer]]:
         return (answers for chunk in self.stream(_chunks(texts, self.chunk), options) for answers in chunk)
 
+    @needing("Reading these pairs")
     def score(self, pairs: "Data", target: str | os.PathLike | None = None, **reading: Any) -> list[float]:
         """The log-probability of each target, given its source. Takes all that `train` takes as data."""
         return [total for _, total, _ in self.score_rows(pairs, target, **reading)]
@@ -122,6 +123,7 @@ class Model:
 
         return evaluate(self, data, target, **options)
 
+    @needing("Saving")
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
         with claim(Path(folder), replace=overwrite):
             self.write_into(Path(folder))
@@ -131,12 +133,25 @@ class Model:
 
         write_model(self.stored, folder, model_files(self.info(), self.history))
 
-    def export(self, path: str | os.PathLike, overwrite: bool = False) -> None:
-        """Write one ONNX file that searches from token ids to token ids, and its text rules beside it."""
-        with needing("Export"):
-            from pairwright.decoding.export import export
+    def export(
+        self, path: str | os.PathLike | None = None, overwrite: bool = False, *, web: str | os.PathLike | None = None
+    ) -> None:
+        """Write `path`, one ONNX file that searches from token ids to token ids, with its text rules beside it.
 
-        export(self.stored, Path(path), overwrite)
+        Or write `web`, a folder with a page and a JavaScript module that go from text to text.
+        """
+        from pairwright.decoding.export import export
+        from pairwright.decoding.web import export_web
+
+        *_, memory, glossary = self._opening
+        if path is not None and web is None:
+            export(self.stored, Path(path), overwrite)
+        elif path is not None or web is None:
+            raise PairwrightError("Export either to a file, with -o model.onnx, or to a folder, with --web FOLDER.")
+        elif glossary:
+            raise PairwrightError("An export cannot hold a glossary. Load the model without one.")
+        else:
+            export_web(self.stored, Path(web), overwrite, memory)
 
     def info(self) -> dict[str, Any]:
         stored, shape = self.stored, self.stored.architecture

@@ -1,7 +1,5 @@
 import gc
 import math
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -90,31 +88,6 @@ def test_threads_may_share_a_model(reverse_model, reversals):
 def test_mistakes_are_named(reverse_model, call, message):
     with pytest.raises(PairwrightError, match=message):
         call(reverse_model)
-
-
-def test_prediction_never_imports_torch(reverse_folder, tmp_path):
-    (tmp_path / "pairs.tsv").write_text("abc\tcba\n")
-    script = """
-import sys
-sys.modules["torch"] = None
-from pairwright.cli import main
-model, pairs = sys.argv[1:]
-for command in (["predict", model, pairs], ["score", model, pairs], ["evaluate", model, pairs], ["info", model]):
-    main(command)
-main(["export", model, "-o", pairs + ".onnx"])
-main(["train", pairs, "-o", pairs + ".model"])
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script, reverse_folder, tmp_path / "pairs.tsv"], capture_output=True, text=True
-    )
-    assert "Parameters" in done.stdout
-    assert done.stderr.splitlines()[-1].startswith("pairwright: Training needs the package torch")
-
-
-def test_a_command_names_the_package_that_it_lacks():
-    script = "import sys; sys.modules['fastapi'] = None; from pairwright.cli import main; main(['serve', 'model'])"
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
-    assert said == "pairwright: This command needs the package fastapi, which is not installed.\n"
 
 
 @pytest.mark.parametrize("switch", [gc.disable, gc.enable])

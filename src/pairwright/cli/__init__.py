@@ -23,7 +23,7 @@ _COMMANDS = {
     "compare": "Train the three architectures alike, and report on them.",
     "attention": "Draw where a model looked.",
     "info": "Describe a model.",
-    "export": "Write a model as one ONNX file.",
+    "export": "Write a model for a browser or Node, or as one ONNX file.",
     "serve": "Answer over HTTP, with a web page.",
 }
 

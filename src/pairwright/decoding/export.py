@@ -1,14 +1,13 @@
 """One ONNX file that needs no Pairwright: the network and its search, from token ids to token ids."""
 
-import base64
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from pairwright.config import DEFAULT_BEAM, END, PAD, START, UNKNOWN
+from pairwright.config import DEFAULT_BEAM, PAD
 from pairwright.decoding.engines.graph_network import GraphNetwork, Graphs
+from pairwright.decoding.rules import all_rules, token_rules
 from pairwright.decoding.search.beam import Settings, Sources, beam_search
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import naming_write_errors, write_atomically
@@ -24,7 +23,7 @@ def export(model: StoredModel, path: Path, overwrite: bool) -> None:
         _check_destination(path, overwrite)
     graph = exported_graph(model)
     write_atomically(path, graph)
-    write_atomically(rules_path(path), json.dumps(_token_rules(model), ensure_ascii=False).encode())
+    write_atomically(rules_path(path), json.dumps(all_rules(model), ensure_ascii=False).encode())
 
 
 def rules_path(path: Path) -> Path:
@@ -33,19 +32,24 @@ def rules_path(path: Path) -> Path:
 
 def exported_graph(model: StoredModel) -> bytes:
     """From `source` [B, S], padded on the right, to `target` [B, T], padded after each end token."""
-    if model.architecture.custom:
-        raise PairwrightError("A network of your own has no ONNX graphs, so it cannot be exported.")
-    builder = Builder()
+    network = portable_network(model)
+    builder = network.builder
     source = builder.input("source", np.int64, ("batch", "source_length"))
     lengths = (source > PAD).sum(1)
     limits = (lengths.to(np.float64) * model.transform.task.length_ratio).to(np.int64) + SLACK_TOKENS
     no_ceilings = lengths.float() + np.inf
     settings = Settings._make(map(builder.constant, Settings.choose(DEFAULT_BEAM, 1, model.length_penalty)))
-    with naming_damage("The model"):
-        network = GraphNetwork(builder, Graphs.read(model, full_precision=False, shortlist=True), portable=True)
-        found = beam_search(builder, network, Sources(source.permute(1, 0), lengths, limits, no_ceilings), settings)
+    found = beam_search(builder, network, Sources(source.permute(1, 0), lengths, limits, no_ceilings), settings)
     graph = builder.finish({"target": found.outputs[:, 0]}, {"target": ("batch", "target_length")})
-    return write_graph(graph, {"pairwright": json.dumps(_token_rules(model))})
+    return write_graph(graph, {"pairwright": json.dumps(token_rules(model.vocabulary))})
+
+
+def portable_network(model: StoredModel) -> GraphNetwork:
+    """In ONNX's standard operators alone."""
+    if model.architecture.custom:
+        raise PairwrightError("A network of your own has no ONNX graphs, so it cannot be exported.")
+    with naming_damage("The model"):
+        return GraphNetwork(Builder(), Graphs.read(model, full_precision=False, shortlist=True), portable=True)
 
 
 def _check_destination(path: Path, overwrite: bool) -> None:
@@ -69,18 +73,3 @@ def _is_rules(content: bytes) -> bool:
     except ValueError:
         return False
     return isinstance(rules, dict) and {"source", "target", "ids"} <= rules.keys()
-
-
-def _token_rules(model: StoredModel) -> dict[str, object]:
-    vocabulary = model.vocabulary
-    sides = {
-        name: asdict(side) | {"pieces": side.spellings, "subword_model": base64.b64encode(side.subword_model).decode()}
-        for name, side in (("source", vocabulary.source), ("target", vocabulary.target))
-    }
-    return sides | {
-        "ids": {"pad": PAD, "unknown": UNKNOWN, "start": START, "end": END},
-        "features": {tag: index for index, tag in enumerate(vocabulary.tags.names, vocabulary.source.size)},
-        "start_mark": vocabulary.start_token,
-        "reverse_source": vocabulary.reverse_source,
-        "copies": UNKNOWN in vocabulary.placeholder_ids,
-    }

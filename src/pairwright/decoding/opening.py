@@ -11,12 +11,14 @@ from pairwright.decoding.engines import open_engine
 from pairwright.decoding.inputs import Reader
 from pairwright.decoding.memory import Memory
 from pairwright.decoding.pipeline import Pipeline
+from pairwright.errors import needing
 from pairwright.storage.folder import MEMORY, StoredModel, naming_damage
 
 if TYPE_CHECKING:
     from pairwright.files import Data, Pair
 
 
+@needing("Reading this glossary")
 def read_glossary(glossary: "Data | Mapping[str, str] | os.PathLike | None") -> "list[Pair]":
     if glossary is None or (isinstance(glossary, Mapping | list | tuple) and not glossary):
         return []

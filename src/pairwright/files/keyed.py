@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from pairwright.config import ReadOptions
-from pairwright.errors import PairwrightError
+from pairwright.errors import PairwrightError, needing
 from pairwright.files import json_items
 from pairwright.files.columns import Row
 from pairwright.files.gaps import Answerer, Wishes
@@ -118,10 +118,8 @@ def fill_json(file: File, options: ReadOptions, answerer: Answerer, output: Bina
 
 
 def read_parquet(file: File, options: ReadOptions) -> Reader:
-    try:
+    with needing(f"{file.name}: Parquet"):
         import pyarrow.parquet
-    except ImportError:
-        raise PairwrightError(f"{file.name}: Parquet needs an extra: pip install 'pairwright[parquet]'.") from None
 
     def items() -> Iterator[Item]:
         try:

@@ -18,7 +18,7 @@ from pairwright.config import (
     check_number,
     take_options,
 )
-from pairwright.errors import PairwrightError
+from pairwright.errors import PairwrightError, needing
 from pairwright.files.formats import can_hold, find_filler
 from pairwright.files.gaps import Wishes
 from pairwright.files.lines import File, PathLike
@@ -35,6 +35,7 @@ _SETTINGS = {option.name for option in fields(TrainOptions)}
 _OPTIONS_OF_LOAD = {option.name for options in (LoadOptions, LookupOptions) for option in fields(options)} | {"network"}
 
 
+@needing("Filling this file")
 def fill(
     file: PathLike,
     output: PathLike,

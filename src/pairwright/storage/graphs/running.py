@@ -32,6 +32,7 @@ def weights_of(weights: Mapping[str, np.ndarray], *graphs: Graph) -> dict[str, n
 
 
 def open_session(graph: Graph) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()  # for a program that imported it before Pairwright could turn them off
     options = onnxruntime.SessionOptions()
     # The products are too small to split. Batches run side by side instead, a thread each.
     options.intra_op_num_threads = 1
