@@ -15,7 +15,7 @@ from pairwright.text.task import Task
 from pairwright.text.tokenizer import Tokenizer
 from pairwright.text.transform import Transform
 from pairwright.text.vocabulary import Vocabulary
-from pairwright.training.finish import assemble
+from pairwright.training.assembly import assemble
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

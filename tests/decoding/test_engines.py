@@ -15,7 +15,7 @@ from pairwright.files import Pair
 from pairwright.model import Model
 from pairwright.storage.graphs import shortlist
 from pairwright.storage.graphs.trees import select_memory, select_state
-from pairwright.training.finish import assemble
+from pairwright.training.assembly import assemble
 
 rng = random.Random(0)
 WORDS = ["".join(rng.choices("abcdefghijklmnop", k=rng.randint(1, 12))) for _ in range(30)]

@@ -16,7 +16,7 @@ from pairwright.config import Architecture, LoadOptions, TrainOptions
 from pairwright.files import Pair, open_corpus
 from pairwright.model import Model
 from pairwright.nn.build import build
-from pairwright.training.finish import assemble
+from pairwright.training.assembly import assemble
 from pairwright.training.preparation import choose_transform
 from pairwright.training.survey import take_survey
 

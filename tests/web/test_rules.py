@@ -104,6 +104,9 @@ class MadeUpNetwork:
     def __init__(self, vocabulary):
         self.vocabulary, self.searches = vocabulary, {}
 
+    def in_blocks(self, work, sizes):
+        return work(self, list(range(len(sizes))))
+
     def search(self, sources, limits, beam, n, *_):
         return [self._one(source, limit, beam, n) for source, limit in zip(sources, limits, strict=True)]
 

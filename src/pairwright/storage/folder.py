@@ -17,8 +17,7 @@ from typing import Any, get_args
 from pairwright.config import Architecture, TaskKind, check_number
 from pairwright.errors import PairwrightError
 from pairwright.files.writing import UNFINISHED, check_writable, naming_write_errors, write_atomically
-from pairwright.storage.migration import migrate_model
-from pairwright.storage.old_graphs import OLD_SHORTLIST, upgrade_graphs
+from pairwright.storage.migration import OLD_SHORTLIST, migrate_graphs, migrate_model
 from pairwright.text.transform import Transform
 from pairwright.text.vocabulary import Vocabulary
 
@@ -78,7 +77,7 @@ def read_model(folder: Path) -> StoredModel:
             architecture=Architecture(**description["architecture"]),
             transform=Transform.from_stored(description["transform"], files),
             calibration=tuple(description["calibration"]),
-            files=upgrade_graphs({part: content for part, content in files.items() if not part.endswith(".spm")}),
+            files=migrate_graphs({part: content for part, content in files.items() if not part.endswith(".spm")}),
             **{name: description[name] for name in ("parameters", "length_penalty", "about", "history")},
         )
         _check_consistent(model)

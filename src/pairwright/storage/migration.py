@@ -1,9 +1,17 @@
-"""The one place that understands earlier formats. It turns their descriptions into today's as they are read."""
+"""The one place that understands earlier formats. It turns their parts into today's as they are read."""
 
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
+
+from pairwright.storage.graphs.builder import Builder
+from pairwright.storage.graphs.file import read_graph, write_graph
+from pairwright.storage.graphs.shortlist import Shortlist, shortlist_graph
 from pairwright.text.spans import NUMBERS
 from pairwright.text.vocabulary import NUMBER_PLACEHOLDERS, UNSEEN, WORD_PLACEHOLDERS
+
+OLD_SHORTLIST = "shortlist.safetensors"
 
 
 def migrate_model(description: dict[str, Any]) -> dict[str, Any]:
@@ -21,6 +29,23 @@ def migrate_checkpoint(description: dict[str, Any], version: int) -> dict[str, A
     if version > 1:
         return description
     return description | {"transform": _transform_of_format_1(description["vocabulary"])}
+
+
+def migrate_graphs(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Those of format 1 hold their own weights. One encoder serves both precisions, and the shortlist is tables."""
+    files = dict(files)
+    if "step-int8.onnx" in files:
+        files.setdefault("encoder-int8.onnx", files["encoder.onnx"])
+    if OLD_SHORTLIST in files:
+        tables, builder = safetensors.numpy.load(files.pop(OLD_SHORTLIST)), Builder()
+        layers = [table for member in zip(tables["weights"], tables["biases"], strict=True) for table in member]
+        names = list(read_graph(files["step-short.onnx"]).inputs)[-len(layers) :]  # the tails come last
+        tails = {name: builder.constant(table) for name, table in zip(names, layers, strict=True)}
+        shortlist = Shortlist(tables["head"], tables["links"])
+        files["shortlist.onnx"] = write_graph(
+            shortlist_graph(builder, builder.input("source", np.int64), shortlist, tails)
+        )
+    return files
 
 
 def _transform_of_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from pairwright.files import Pair
 from pairwright.model import Model
 from pairwright.nn.build import build, load_weights
 from pairwright.storage.folder import CHECKPOINT, MEMORY, StoredModel, holds_model, read_model
+from pairwright.training.assembly import assemble
 from pairwright.training.checkpoint import Checkpointer
 from pairwright.training.clock import Clock
 from pairwright.training.costs import wants_shortlist
 from pairwright.training.display import describe_score, duration
-from pairwright.training.finish import assemble
 from pairwright.training.job import Job
 from pairwright.training.trainer import Trainer
 from pairwright.training.tuning import tune

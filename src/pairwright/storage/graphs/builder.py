@@ -227,13 +227,14 @@ class Builder:
         values |= {name: self.constant(array) for name, array in graph.constants.items()}
         for operator, names, outputs, attributes, domain in graph.nodes:
             operands = [values[name] for name in names]
+            results: Any
             if operator == "Loop":
                 results = self._call_loop(attributes["body"], operands, values, rewrites)
             else:
                 rewritten = (rewrite(operator, operands, attributes) for rewrite in rewrites)
                 results = next((result for result in rewritten if result is not None), None)
             if results is None:
-                settings = {"dtype": np.float32, "outputs": len(outputs), "domain": domain}
+                settings: dict[str, Any] = {"dtype": np.float32, "outputs": len(outputs), "domain": domain}
                 results = self.node(operator, *operands, **settings, **attributes)
             results = results if isinstance(results, list) else [results]
             values.update(zip(outputs[-len(results) :], results, strict=True))

@@ -134,8 +134,8 @@ class Tracer(TorchFunctionMode):
         if (lookup := self._lookups.get(self.value(x).name)) and isinstance(y, float):
             return self._look_up(lookup._replace(table=lookup.table * y))
         if (product := self._products.get(self.value(x).name)) and isinstance(y, float):
-            layer, *operands = product
-            return self._multiply(layer.times(y), *operands)
+            layer, operand, largest = product
+            return self._multiply(layer.times(y), operand, largest)
         return self.value(x) * self.value(y)
 
     def _scan(self, rnn: nn.RNNBase, layer: int, x: Tensor, *, lengths: Tensor) -> list[Value]:

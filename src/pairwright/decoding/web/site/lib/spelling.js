@@ -68,11 +68,12 @@ export class Spelling {
     return words.filter(startsUpper).length >= 2 && !hasLongSmallWord ? "title" : null;
   }
 
-  /** An unknown word is related if it is a known one in another case, with an ending, or in a compound. */
+  /** An unknown word is related if it is a known one with an ending, or in a compound. */
   #isName(key) {
     const chars = [...key];
     const knows = (from, to) => this.forms.has(chars.slice(from, to).join(""));
-    let isRelated = knows(0) || [1, 2].some((cut) => chars.length - cut >= 5 && knows(0, -cut));
+    if (knows(0)) return this.names.includes("recased");
+    let isRelated = [1, 2].some((cut) => chars.length - cut >= 5 && knows(0, -cut));
     for (let at = 3; at < Math.min(chars.length - 2, 40) && !isRelated; at++) {
       const knowsFirst = knows(0, at) || (at > 4 && knows(0, at - 1)); // a letter may link the two
       isRelated = knows(at) && (chars.length - at >= 6 || (knowsFirst && chars.length >= 8));

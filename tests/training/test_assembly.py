@@ -7,7 +7,7 @@ from pairwright.decoding.engines.torch_engine import TorchEngine
 from pairwright.files import Pair
 from pairwright.storage.folder import SHORTLIST, STEP_INT8
 from pairwright.storage.graphs import shortlist, tracer
-from pairwright.training.finish import assemble
+from pairwright.training.assembly import assemble
 from pairwright.training.tuning import tune
 
 
