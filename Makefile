@@ -11,7 +11,7 @@ test: .venv/.dev .venv/web/package.json
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	CUDA_VISIBLE_DEVICES= $(BIN)/pytest --ignore tests/test_gpu.py
+	CUDA_VISIBLE_DEVICES= $(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/test_gpu.py
 	$(BIN)/pytest tests/test_gpu.py
 
 # .venv/.demo and .venv/.dev each record that the extra of that name is installed.

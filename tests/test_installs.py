@@ -40,6 +40,7 @@ def run_script(reverse_folder, tmp_path, fresh_home):
 
     def run_script(script, lacking):
         (tmp_path / "pairs.tsv").write_text("abc\tcba\n")
+        (tmp_path / "words.txt").write_text("abc\n")
         modules = ["torch", *(re.split("[<>;]", requirement)[0].replace("-", "_") for requirement in lacking)]
         arguments = [reverse_folder, ROOT / "tests/fixtures/format-1/model", "pairs.tsv", *modules]
         done = subprocess.run([sys.executable, "-c", PRELUDE + script, *arguments], cwd=tmp_path, capture_output=True)
@@ -60,7 +61,7 @@ def test_the_command_predicts_and_exports_alone_and_says_what_the_rest_needs(run
     script = """
 from contextlib import suppress
 from pairwright.cli import main
-for command in (["predict", model, pairs], ["score", model, pairs], ["info", model], ["info", old_model]):
+for command in (["predict", model, "words.txt"], ["score", model, pairs], ["info", model], ["info", old_model]):
     main(command)
 main(["export", model, "-o", "model.onnx"])
 main(["export", old_model, "--web", "site"])

@@ -6,7 +6,7 @@ import pytest
 from pairwright.decoding.engines.torch_engine import TorchEngine
 from pairwright.files import Pair
 from pairwright.storage.folder import SHORTLIST, STEP_INT8
-from pairwright.storage.graphs import shortlist, tracer
+from pairwright.storage.graphs import eight_bits, shortlist
 from pairwright.training.assembly import assemble
 from pairwright.training.tuning import tune
 
@@ -38,7 +38,7 @@ def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development,
     network = TorchEngine.from_stored(stored, "cpu", None).network
     good = assemble(network, stored.architecture, stored.transform, development)
     assert STEP_INT8 in tune(good, development, 1, None, math.inf)[0].files
-    monkeypatch.setattr(tracer, "LARGEST_WHOLE", 0.5)  # every input is rounded to nothing
+    monkeypatch.setattr(eight_bits, "LARGEST_WHOLE", 0.5)  # every input is rounded to nothing
     bad = assemble(network, stored.architecture, stored.transform, development).files[STEP_INT8]
     tuned, figures = tune(replace(good, files=good.files | {STEP_INT8: bad}), development, 1, None, math.inf)
     assert STEP_INT8 not in tuned.files
