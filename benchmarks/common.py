@@ -13,8 +13,9 @@ import tempfile
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from importlib.metadata import version
 from multiprocessing import get_context
@@ -53,16 +54,20 @@ def run(
     *command: object,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
+    given: Path | None = None,
     output: Path | None = None,
     until: str | None = None,
 ) -> Finished:
     """Run a command to its end, or kill it at the first line of standard error that starts with `until`."""
     words = [str(word) for word in command]
-    with output.open("w") if output else tempfile.TemporaryFile("w+", encoding="utf-8") as out:
+    with (
+        output.open("w") if output else tempfile.TemporaryFile("w+", encoding="utf-8") as out,
+        (given or Path(os.devnull)).open() as stdin,
+    ):
         start = time.perf_counter()
         environment = os.environ | dict(env or {})
         with subprocess.Popen(
-            words, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.PIPE, env=environment, cwd=cwd, text=True
+            words, stdin=stdin, stdout=out, stderr=subprocess.PIPE, env=environment, cwd=cwd, text=True
         ) as process:
             log, reached = read_until(process, until)
             if reached:
@@ -97,6 +102,17 @@ def in_child(function: Callable[..., T], *arguments: object) -> T:
     """
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For the programs that are started meanwhile. Linux only."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def info(model: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Every command and Python entry point, on a tiny input and on large ones that nothing was tuned for.
 
 Training budgets are short, so answers may run to their length limit: read times beside the mean output length.
+The inputs are training pairs, so memory is off but in the columns that name it.
 """
 
 import random
@@ -73,6 +74,9 @@ def prepare(args: Namespace, name: str) -> Path:
     write_lines(folder / "train.tsv", map("\t".join, pairs))
     write_lines(folder / "scored.tsv", map("\t".join, sample))
     write_lines(folder / "inputs.txt", ("\t".join([source, *features]) for source, _, *features in sample))
+    write_lines(folder / "gaps.tsv", ("\t".join([source, "", *features]) for source, _, *features in sample))
+    words = dict.fromkeys(word for source, *_ in pairs for word in source.split() if word.isalpha())
+    write_lines(folder / "glossary.tsv", (f"{word}\t{word[::-1]}" for word in sorted(words)[::10][:1000]))
     return folder
 
 
@@ -110,15 +114,17 @@ def commands(args: Namespace, name: str) -> Row:
     inputs = read_lines(folder / "inputs.txt")
     lines: dict[str, list[object]] = {
         "info": ["info", "model"],
-        "predict": ["predict", "model", "inputs.txt"],
-        "predict --nbest": ["predict", "model", "inputs.txt", "--nbest", 3, "--format", "jsonl"],
+        "predict": ["predict", "model", "inputs.txt", "--no-memory"],
+        "predict, from memory": ["predict", "model", "inputs.txt"],
+        "predict --glossary": ["predict", "model", "inputs.txt", "--no-memory", "--glossary", "glossary.tsv"],
+        "predict --nbest": ["predict", "model", "inputs.txt", "--no-memory", "--nbest", 3, "--format", "jsonl"],
+        "fill": ["fill", "gaps.tsv", "-o", "filled.tsv", "--model", "model", "--no-memory"],
         "score": ["score", "model", "scored.tsv"],
-        "evaluate": ["evaluate", "model", "scored.tsv"],
-        "evaluate --report": ["evaluate", "model", "scored.tsv", "--report", "report.html"],
+        "evaluate --report": ["evaluate", "model", "scored.tsv", "--no-memory", "--report", "report.html"],
         "attention": ["attention", "model", inputs[0], "-o", "attention.png"],
         "export": ["export", "model", "-o", "model.onnx"],
     }
-    for made in ("report.html", "attention.png", "model.onnx"):
+    for made in ("report.html", "attention.png", "model.onnx", "model.rules.json", "filled.tsv"):
         (folder / made).unlink(missing_ok=True)
     finished = {heading: run(*PAIRWRIGHT, *line, cwd=folder) for heading, line in lines.items()}
     return {
@@ -139,8 +145,11 @@ def time_calls(folder: Path) -> Row:
         return result
 
     pairwright = timed("import", lambda: __import__("pairwright"))
-    model = timed("load", lambda: pairwright.load(folder / "model"))
+    model = timed("load", lambda: pairwright.load(folder / "model", memory=False))
     timed("predict", lambda: model.predict(inputs))
+    timed(
+        "fill", lambda: pairwright.fill(folder / "gaps.tsv", output=folder / "filled.tsv", model=model, overwrite=True)
+    )
     timed("nbest", lambda: model.nbest(inputs))
     timed("score", lambda: model.score(pairs))
     timed("evaluate", lambda: model.evaluate(pairs))

@@ -1,13 +1,15 @@
-"""Prediction speed beside OpenNMT-py and Yoyodyne, agreement between batch sizes and engines, and streaming.
+"""Prediction speed beside CTranslate2 and Phonetisaurus, a second core's gain, sizes, agreement, and streaming.
 
-Loading is left out on both sides, except in `command` and `stream`. Our times include tokenising; OpenNMT-py's do not.
+Tokenising is included on both sides. Loading is left out for sentences; words are timed as whole commands.
 """
 
 import random
+import re
 from argparse import Namespace
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 from typing import Any
 
 from common import (
@@ -16,6 +18,7 @@ from common import (
     absolute,
     in_child,
     info,
+    on_one_core,
     parallel,
     parser,
     read_cells,
@@ -24,10 +27,11 @@ from common import (
     run,
     write_lines,
 )
-from peers import OpenNMT, Yoyodyne
+from peers import CTranslate2, Phonetisaurus
 from peers.clocks import fastest
 
 ONE_AT_A_TIME = 200  # sentences: enough for a steady mean
+TURNS = 3  # of each side; the fastest counts
 
 
 def time_ours(folder: Path, texts: list[str], beam: int, singly: bool) -> dict[str, Any]:
@@ -35,68 +39,93 @@ def time_ours(folder: Path, texts: list[str], beam: int, singly: bool) -> dict[s
 
     model = pairwright.load(folder)
     calls = [[text] for text in texts] if singly else [texts]
-    seconds, outputs = fastest(lambda: [output for call in calls for output in model.predict(call, beam=beam)])
+    seconds, outputs = fastest(lambda: [output for call in calls for output in model.predict(call, beam=beam)], 1.5)
     return model.info() | {"seconds": seconds, "outputs": outputs}
-
-
-def quality(outputs: list[str], references: list[str], metric: str) -> float:
-    import sacrebleu
-
-    if metric == "BLEU":
-        return sacrebleu.corpus_bleu(outputs, [references]).score
-    return 100 * mean(output == reference for output, reference in zip(outputs, references, strict=True))
-
-
-def compared(ours: dict[str, Any], peer: str, theirs: dict[str, Any], references: list[str], metric: str) -> Row:
-    """The first outputs, as many as there are references, are scored."""
-    items, both = len(ours["outputs"]), (ours["outputs"], theirs["outputs"])
-    scores = (quality(outputs[: len(references)], references, metric) for outputs in both)
-    lengths = (mean(len(output.split()) for output in outputs) for outputs in both)
-    return {
-        "Peer": f"{peer}, batch {theirs['batch_size']}, {theirs['threads']} threads",
-        "Inputs/s": items / ours["seconds"],
-        "Peer's inputs/s": items / theirs["seconds"],
-        "Ratio": theirs["seconds"] / ours["seconds"],
-        "ms an input, ours / peer's": f"{1000 * ours['seconds'] / items:.2f} / {1000 * theirs['seconds'] / items:.2f}",
-        "Parameters": f"{ours['parameters']:,} ({ours['precision']}) / {theirs['parameters']:,}",
-        "Quality": "{} {:.1f} / {:.1f}".format(metric, *scores),
-        "Mean output length": "{:.1f} / {:.1f}".format(*lengths),
-    }
 
 
 def test2016(args: Namespace) -> list[list[str]]:
     return [read_lines(path)[: args.limit] for path in parallel(args.data / "multi30k", "test2016")]
 
 
-def french_words(args: Namespace) -> tuple[list[str], list[str]]:
-    """A thousand words, the test set first, and that set's pronunciations."""
-    test, *others = (read_cells(args.data / f"g2p/fre_{part}.tsv") for part in ("test", "dev", "train"))
-    words = [word for part in (test, *others) for word, _ in part]
-    return words[: args.limit or 1000], [sounds for _, sounds in test][: args.limit]
+def french_words(args: Namespace) -> list[str]:
+    """The lexicon's test set, and then Tatoeba's words. None was trained on."""
+    trained, test = ([word for word, _ in read_cells(args.data / f"g2p/fre_{part}.tsv")] for part in ("train", "test"))
+    text = " ".join(cells[1] for cells in read_cells(args.data / "tatoeba/fra.txt"))
+    letters, known = set("".join(trained)), set(trained)
+    others = [word for word in re.findall(r"\w{3,}", text.lower()) if letters.issuperset(word) and word not in known]
+    return list(dict.fromkeys(test + others))[: args.limit]
 
 
 def sentences(args: Namespace, beam: int, singly: bool) -> Row:
+    import sacrebleu
+
     sources, references = (side[: ONE_AT_A_TIME if singly else None] for side in test2016(args))
-    theirs = OpenNMT(args).time_prediction(args.peer_steps, sources, beam, "1" if singly else "64,256")
-    ours = in_child(time_ours, args.sentences, sources, beam, singly)
-    return compared(ours, "OpenNMT-py", theirs, references, "BLEU")
-
-
-def words(args: Namespace) -> Row:
-    sources, references = french_words(args)
-    theirs = Yoyodyne(args).time_prediction(args.peer_seconds, sources, "64,256")
-    return compared(in_child(time_ours, args.words, sources, 1, False), "Yoyodyne", theirs, references, "accuracy")
-
-
-def command(args: Namespace) -> Row:
-    sentence, peer = test2016(args)[0][0], OpenNMT(args)
-    source = write_lines(args.work / "prediction/sentence.de", [sentence])
+    peer = CTranslate2(args)
     turns = [
-        (peer.time_command(args.peer_steps, sentence), run(*PAIRWRIGHT, "predict", args.sentences, source).seconds)
-        for _ in range(3)
+        (
+            in_child(time_ours, args.sentences, sources, beam, singly),
+            peer.time_prediction(sources, references, beam, singly),
+        )
+        for _ in range(TURNS)
     ]
-    theirs, ours = map(median, zip(*turns, strict=True))
-    return {"Seconds for one sentence": ours, "OpenNMT-py's": theirs, "Ratio": theirs / ours}
+    ours, theirs = (min(side, key=lambda turn: turn["seconds"]) for side in zip(*turns, strict=True))
+    return {
+        "ms a sentence": 1000 * ours["seconds"] / len(sources),
+        "CTranslate2's": 1000 * theirs["seconds"] / len(sources),
+        "Ratio": theirs["seconds"] / ours["seconds"],
+        "Parameters, ours / peer's": f"{ours['parameters']:,} / {theirs['parameters']:,}",
+        "Peer's workers x threads": theirs["threads"],
+        "Our BLEU": sacrebleu.corpus_bleu(ours["outputs"], [references]).score,
+    }
+
+
+def words(args: Namespace, one_core: bool) -> Row:
+    inputs, peer = french_words(args), Phonetisaurus(args)
+    file, references = (
+        write_lines(args.work / "prediction/words.txt", inputs),
+        read_cells(args.data / "g2p/fre_test.tsv"),
+    )
+    with on_one_core() if one_core else nullcontext():
+        turns = [(run(*PAIRWRIGHT, "predict", args.words, file), peer.predict(file)) for _ in range(TURNS)]
+    ours, theirs = map(min, zip(*turns, strict=True))
+    answers = dict(zip(inputs, ours.out.splitlines(), strict=True))
+    peer_answers = dict(line.split(" ", 1) for line in theirs.out.splitlines() if " " in line)
+    errors = (100 * mean(found.get(word) != sounds for word, sounds in references) for found in (answers, peer_answers))
+    return {
+        "Words": len(inputs),
+        "Words/s": len(inputs) / ours.seconds,
+        "Phonetisaurus's": len(inputs) / theirs.seconds,
+        "Ratio": theirs.seconds / ours.seconds,
+        "Networks": info(args.words)["members"],
+        "Word error %, ours / peer's": "{:.1f} / {:.1f}".format(*errors),
+    }
+
+
+def second_core(args: Namespace, folder: Path) -> Row:
+    texts = french_words(args) if folder == args.words else test2016(args)[0]
+    one, every = [], []
+    for _ in range(TURNS):
+        with on_one_core():
+            one.append(in_child(time_ours, folder, texts, 5, False)["seconds"])
+        every.append(in_child(time_ours, folder, texts, 5, False)["seconds"])
+    return {
+        "Inputs/s, one core": len(texts) / min(one),
+        "All cores": len(texts) / min(every),
+        "Ratio": min(one) / min(every),
+    }
+
+
+def size(args: Namespace, folder: Path) -> Row:
+    """Memory aside."""
+    export, parameters = args.work / "prediction/model.onnx", info(folder)["parameters"]
+    export.parent.mkdir(exist_ok=True)
+    run(*PAIRWRIGHT, "export", folder, "-o", export, "--overwrite")
+    stored = sum(path.stat().st_size for path in folder.iterdir() if not path.name.startswith("memory."))
+    return {
+        "Parameters": parameters,
+        "Folder, bytes a parameter": stored / parameters,
+        "Export": export.stat().st_size / parameters,
+    }
 
 
 def count_differences(folder: Path, texts: list[str]) -> Row:
@@ -115,7 +144,7 @@ def count_differences(folder: Path, texts: list[str]) -> Row:
 
 def agreement(args: Namespace, folder: Path) -> Row:
     about = info(folder)
-    texts = french_words(args)[0] if about["source"]["tokens"] == "char" else test2016(args)[0]
+    texts = french_words(args)[:1000] if about["source"]["tokens"] == "char" else test2016(args)[0]
     kind = " ".join(filter(None, (about["preset"], about["arch"], about["precision"])))
     return {"Model": kind, "Parameters": about["parameters"], "Inputs": len(texts)} | in_child(
         count_differences, folder, texts
@@ -141,11 +170,9 @@ def stream(args: Namespace) -> Row:
 def main() -> None:
     options = parser(__doc__, peers=True)
     add = options.add_argument
-    add("--sentences", type=absolute, help="our Multi30k German to English model, of about 3.2M parameters")
-    add("--words", type=absolute, help="our French pronunciation model")
+    add("--sentences", type=absolute, help="our Multi30k German to English model")
+    add("--words", type=absolute, help="our French pronunciation model, of one network")
     add("--also", type=absolute, action="append", default=[], help="another model of either task, for `agreement-*`")
-    add("--peer-steps", type=int, default=900, help="OpenNMT-py's training steps, if --work has no such model")
-    add("--peer-seconds", type=int, default=60, help="Yoyodyne's training time, if --work has no model")
     add("--lines", type=int, default=1_000_000, help="for `stream`")
     add("--stream-beam", type=int, default=5, help="for `stream`")
     add("--limit", type=int, help="use only so many inputs, for a quick trial")
@@ -157,9 +184,12 @@ def main() -> None:
         for name, singly in [("batch", False), ("single", True)]:
             rows[f"{name}-beam5"] = partial(sentences, args, 5, singly)
             rows[f"{name}-greedy"] = partial(sentences, args, 1, singly)
-        rows |= {"command": partial(command, args), "stream": partial(stream, args)}
+        rows["stream"] = partial(stream, args)
     if args.words:
-        rows["words-greedy"] = partial(words, args)
+        rows |= {"words": partial(words, args, False), "words-one-core": partial(words, args, True)}
+    for name in filter(vars(args).get, ("sentences", "words")):
+        rows[f"second-core-{name}"] = partial(second_core, args, vars(args)[name])
+        rows[f"size-{name}"] = partial(size, args, vars(args)[name])
     for folder in filter(None, (args.sentences, args.words, *args.also)):
         rows[f"agreement-{folder.name}"] = partial(agreement, args, folder)
     report("prediction", args, rows)

@@ -8,13 +8,15 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from common import Row, Rows, absolute, in_child, info, parallel, parser, read_lines, report, run, train
+from common import Row, Rows, absolute, in_child, info, on_one_core, parallel, parser, read_lines, report, run, train
 from peers import OpenNMT, Yoyodyne, plain_torch_training
 from peers.clocks import fastest
 
 AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 OUTSIDE_STEPS = 8  # seconds added to our budget, which also has to cover starting and saving
 LEXICON_SIZES = ("--embedding", 128, "--hidden", 384, "--layers", 1)  # about as many parameters as Yoyodyne's
+SENTENCE_SIZES = ("--embedding", 256, "--hidden", 256, "--layers", 1, "--batch-tokens", 1100)
+WORD_SIZES = ("--embedding", 128, "--hidden", 128, "--layers", 2, "--batch-tokens", 1024)
 
 
 def matrix_peak(precision: str) -> float:
@@ -84,6 +86,12 @@ class Training:
             finally:
                 other.kill()
 
+    def second_core(self, *arguments: object) -> Row:
+        """The same network and batches on both sides."""
+        with on_one_core():
+            alone = self.ours(*arguments)
+        return compared(self.ours(*arguments), "ours, on one core", alone)
+
     def yoyodyne(self) -> Row:
         theirs = Yoyodyne(self.args).time_training(self.args.seconds)
         return compared(self.ours(self.args.data / "g2p/fre_train.tsv", *LEXICON_SIZES), "Yoyodyne", theirs)
@@ -129,6 +137,8 @@ def main() -> None:
     rows: Rows = {
         "opennmt-256": partial(bench.opennmt, 256, False),
         "busy-core": bench.busy_core,
+        "second-core-sentences": partial(bench.second_core, *bench.multi30k, *SENTENCE_SIZES),
+        "second-core-words": partial(bench.second_core, args.data / "cmudict/train.dict", *WORD_SIZES),
         "opennmt-512": partial(bench.opennmt, 512, False),
         "avx2-256": partial(bench.opennmt, 256, True),
         "avx2-512": partial(bench.opennmt, 512, True),

@@ -1,14 +1,13 @@
-"""Set up and start OpenNMT-py and Yoyodyne. The scripts in this folder run under the peer's own Python."""
+"""Set up and start the peers. The scripts in this folder run under the peer's own Python."""
 
 import json
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from common import in_child, read_lines, run, write_lines
+from common import Finished, in_child, read_lines, run, write_lines
 
 HERE = Path(__file__).parent
 # Both peers pickle their checkpoints, which torch no longer reads unasked.
@@ -34,7 +33,7 @@ def learn_pieces(text: Path, prefix: Path) -> None:
 
 
 class OpenNMT:
-    """Multi30k German to English, on 4,000 BPE pieces a side. Its times never include cutting text into pieces."""
+    """Multi30k German to English, on 4,000 BPE pieces a side."""
 
     config = ("-config", HERE / "opennmt.yaml")
 
@@ -48,39 +47,15 @@ class OpenNMT:
                 self.write_pieces(f"train.{language}", read_lines(text), language)
             run(self.bin / "onmt_build_vocab", *self.config, "-n_sample", -1, cwd=self.folder)
 
-    def write_pieces(self, name: str, lines: list[str], language: str = "de") -> Path:
+    def write_pieces(self, name: str, lines: list[str], language: str) -> Path:
         from sentencepiece import SentencePieceProcessor
 
         pieces = SentencePieceProcessor(model_file=str(self.folder / f"bpe.{language}.model"))
         return write_lines(self.folder / name, (" ".join(pieces.encode(line, out_type=str)) for line in lines))
 
-    def options(self, size: int) -> tuple[object, ...]:
-        return (*self.config, "-word_vec_size", size, "-hidden_size", size, "-save_model", "model")
-
     def time_training(self, size: int, seconds: float, env: Mapping[str, str], *more: object) -> dict[str, Any]:
-        options = (*self.options(size), *more)
-        return timed(self.bin / "python", "time_opennmt.py", "train", seconds, *options, env=env, cwd=self.folder)
-
-    def checkpoint(self, steps: int) -> Path:
-        """Train a model unless it is there. The learning rate halves every ninth of the run, from two thirds on."""
-        path = self.folder / f"model_step_{steps}.pt"
-        if not path.exists():
-            decay = ("-start_decay_steps", steps * 2 // 3, "-decay_steps", max(steps // 9, 1))
-            run(self.bin / "onmt_train", *self.options(256), "-train_steps", steps, *decay, cwd=self.folder)
-        return path
-
-    def translate_options(self, steps: int, lines: list[str], beam: int) -> tuple[object, ...]:
-        source = self.write_pieces("input.de", lines)
-        return ("-model", self.checkpoint(steps), "-src", source, "-output", "output.en", "-beam_size", beam)
-
-    def time_prediction(self, steps: int, lines: list[str], beam: int, batch_sizes: str) -> dict[str, Any]:
-        options = self.translate_options(steps, lines, beam)
-        result = timed(self.bin / "python", "time_opennmt.py", "predict", batch_sizes, *options, cwd=self.folder)
-        return result | {"outputs": [line.replace(" ", "").replace("▁", " ").strip() for line in result["outputs"]]}
-
-    def time_command(self, steps: int, line: str) -> float:
-        options = self.translate_options(steps, [line], beam=5)
-        return run(self.bin / "onmt_translate", *options, env=ENVIRONMENT, cwd=self.folder).seconds
+        options = (*self.config, "-word_vec_size", size, "-hidden_size", size, "-save_model", "model", *more)
+        return timed(self.bin / "python", "time_opennmt.py", seconds, *options, env=env, cwd=self.folder)
 
 
 class Yoyodyne:
@@ -95,14 +70,35 @@ class Yoyodyne:
     def time_training(self, seconds: float) -> dict[str, Any]:
         scratch = self.folder / "timing"  # it writes its symbol index where it runs
         scratch.mkdir(parents=True, exist_ok=True)
-        return timed(self.bin / "python", "time_yoyodyne.py", "fit", seconds, *self.config, *self.files, cwd=scratch)
+        return timed(self.bin / "python", "time_yoyodyne.py", seconds, *self.config, *self.files, cwd=scratch)
 
-    def time_prediction(self, training_seconds: int, words: list[str], batch_sizes: str) -> dict[str, Any]:
-        source, checkpoint = write_lines(self.folder / "input.tsv", words), self.folder / "model.ckpt"
-        if not checkpoint.exists():
-            limit = ("--trainer.max_time", time.strftime("00:%H:%M:%S", time.gmtime(training_seconds)))
-            run(self.bin / "yoyodyne", "fit", *self.config, *self.files, *limit, env=ENVIRONMENT, cwd=self.folder)
-        files = ("--ckpt_path", checkpoint, "--data.predict", source, "--prediction.path", "output.txt")
-        options = (*self.config, *files, "--data.target_col", 0)
-        result = timed(self.bin / "python", "time_yoyodyne.py", "predict", batch_sizes, *options, cwd=self.folder)
-        return result | {"outputs": read_lines(self.folder / "output.txt")}
+
+class CTranslate2:
+    """Multi30k German to English, on 4,000 BPE pieces a side."""
+
+    def __init__(self, args: Namespace) -> None:
+        self.python, self.folder = args.peers / "predictors/bin/python", args.work / "ctranslate2"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for language in ("de", "en"):
+            if not (self.folder / f"bpe.{language}.model").exists():
+                in_child(learn_pieces, args.data / f"multi30k/train.{language}", self.folder / f"bpe.{language}")
+
+    def time_prediction(self, sources: list[str], references: list[str], beam: int, singly: bool) -> dict[str, Any]:
+        files = write_lines(self.folder / "input.de", sources), write_lines(self.folder / "reference.en", references)
+        mode = "single" if singly else "batch"
+        return timed(self.python, "time_ctranslate2.py", "bpe", *files, beam, mode, cwd=self.folder)
+
+
+class Phonetisaurus:
+    """French pronunciation, through its own command."""
+
+    def __init__(self, args: Namespace) -> None:
+        self.bin, self.model = args.peers / "predictors/bin", args.work / "phonetisaurus.fst"
+        if not self.model.exists():
+            self._run("train", "--model", self.model, args.data / "g2p/fre_train.tsv")
+
+    def predict(self, words: Path) -> Finished:
+        return self._run("predict", "--model", self.model, given=words)
+
+    def _run(self, *arguments: object, given: Path | None = None) -> Finished:
+        return run(self.bin / "python", "-m", "phonetisaurus", *arguments, given=given)

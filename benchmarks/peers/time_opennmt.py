@@ -1,9 +1,9 @@
-"""Time OpenNMT-py without its start-up: `train SECONDS OPTIONS...` or `predict BATCH_SIZE,... OPTIONS...`."""
+"""Time OpenNMT-py's training without its start-up: `SECONDS OPTIONS...`."""
 
 import sys
 from typing import Any
 
-from clocks import TrainingClock, fastest, finish
+from clocks import TrainingClock
 
 
 def train(seconds: str) -> None:
@@ -20,25 +20,5 @@ def train(seconds: str) -> None:
     main()
 
 
-def predict(batch_sizes: str) -> None:
-    from onmt.bin.translate import InferenceEnginePY, _get_parser
-    from onmt.utils.parse import ArgumentParser
-
-    options = _get_parser().parse_args()
-    ArgumentParser.validate_translate_opts(options)
-    ArgumentParser._get_all_transform_translate(options)
-    ArgumentParser._validate_transforms_opts(options)
-    ArgumentParser.validate_translate_opts_dynamic(options)
-    engine = InferenceEnginePY(options)
-    trials = []
-    for size in map(int, batch_sizes.split(",")):
-        options.batch_size = size
-        seconds, (_, answers) = fastest(engine.infer_file)
-        trials.append((seconds, size, [best for best, *_ in answers]))
-    seconds, size, outputs = min(trials)
-    finish(engine.translator.model, seconds=seconds, batch_size=size, outputs=outputs)
-
-
 if __name__ == "__main__":
-    # What stays in sys.argv is read by OpenNMT-py.
-    {"train": train, "predict": predict}[sys.argv.pop(1)](sys.argv.pop(1))
+    train(sys.argv.pop(1))  # what stays is read by OpenNMT-py

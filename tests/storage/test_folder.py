@@ -11,7 +11,13 @@ import pairwright
 from pairwright import PairwrightError
 from pairwright.storage import folder as storage
 
-FORMAT_1 = Path(__file__).parent.parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture(params=range(1, storage.FORMAT + 1))
+def saved(request):
+    """A model and a checkpoint of each format, as the release of that format wrote them."""
+    return FIXTURES / f"format-{request.param}"
 
 
 @pytest.fixture
@@ -20,9 +26,9 @@ def folder(reverse_folder, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"full_precision": True}, {"engine": "torch"}])
-def test_a_model_of_format_1_gives_its_stored_answers(options):
-    model = pairwright.load(FORMAT_1 / "model", **options)
-    expected = json.loads((FORMAT_1 / "answers.json").read_text("utf-8"))
+def test_a_model_of_each_format_gives_its_stored_answers(saved, options):
+    model = pairwright.load(saved / "model", **options)
+    expected = json.loads((saved / "answers.json").read_text("utf-8"))
     found = [best for (best,) in model.nbest(expected, 1)]
     assert [answer.text for answer in found] == [text for text, _ in expected.values()]
     assert [answer.log_probability for answer in found] == pytest.approx(
@@ -30,14 +36,14 @@ def test_a_model_of_format_1_gives_its_stored_answers(options):
     )
 
 
-def test_a_checkpoint_of_format_1_resumes(tmp_path):
+def test_a_checkpoint_of_each_format_resumes(saved, tmp_path):
     (tmp_path / "m").mkdir()
-    shutil.copy(FORMAT_1 / storage.CHECKPOINT, tmp_path / "m")
-    options = json.loads((FORMAT_1 / "options.json").read_text())
-    model = pairwright.train(FORMAT_1 / "pairs.tsv", output=tmp_path / "m", resume=True, **options)
-    stored = pairwright.load(FORMAT_1 / "model")
+    shutil.copy(saved / storage.CHECKPOINT, tmp_path / "m")
+    options = json.loads((saved / "options.json").read_text())
+    model = pairwright.train(saved / "pairs.tsv", output=tmp_path / "m", resume=True, **options)
+    stored = pairwright.load(saved / "model")
     assert model.history[:5] == stored.history[:5]  # their times too, which no fresh run would have
-    assert model.evaluate(FORMAT_1 / "pairs.tsv").accuracy > 90
+    assert pairwright.load(tmp_path / "m", memory=False).evaluate(saved / "pairs.tsv").accuracy > 90
 
 
 @pytest.mark.parametrize("pattern", ["model.json", "weights.*", "encoder.*", "step.*"])
