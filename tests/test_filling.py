@@ -57,6 +57,20 @@ def test_without_a_model_it_learns_from_the_rows_that_are_done(file, run, revers
     assert file.with_name("c.conllu").read_text() == output.read_text()
 
 
+def test_a_model_of_phonemes_writes_no_lemmas(file, reversals):
+    lexicon = [(word, " ".join(backwards.upper())) for word, backwards in reversals[:50]]
+    model = pairwright.train(lexicon, epochs=1, threads=1, hidden=16, ensemble=1)
+    with pytest.raises(PairwrightError, match="writes symbols, such as phonemes"):
+        pairwright.fill(file, file.with_name("b.conllu"), model)
+    assert not file.with_name("b.conllu").exists()
+
+
+def test_a_new_column_is_announced(tmp_path, reverse_model, caplog):
+    (tmp_path / "a.csv").write_text("source,target\nabc,cba\nabd,\n")
+    pairwright.fill(tmp_path / "a.csv", tmp_path / "b.csv", reverse_model, columns="source,targett")
+    assert "has no column 'targett', so one was added" in caplog.text
+
+
 def test_a_row_that_cannot_be_answered_stops_nothing(tmp_path, reverse_model):
     (tmp_path / "a.csv").write_text("source,target\n语言,\nabc,\n", "utf-8")
     counts = pairwright.fill(tmp_path / "a.csv", tmp_path / "b.csv", reverse_model)

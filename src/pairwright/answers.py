@@ -1,6 +1,6 @@
 """What a model returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Origin = Literal["unchanged", "glossary", "memory", "network"]
@@ -41,7 +41,7 @@ class Answer:
     """From 0 to 1: for words and labels the chance of being exactly right, for sentences the expected chrF."""
     alignment: list[tuple[int, int]] | None = None
     """(source, target) positions from 0: words in sentences, characters or symbols in words."""
-    attention: AttentionMap | None = None
+    attention: AttentionMap | None = field(default=None, repr=False)
     """Like `alignment`, None for a model without attention."""
     origin: Origin = "network"
     """Of an answer in several parts, that of the least sure."""

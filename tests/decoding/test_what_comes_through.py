@@ -111,6 +111,14 @@ def test_a_text_without_letters_is_unchanged(untrained, text):
     assert (answer.text, answer.origin, answer.doubts) == (text, "unchanged", ())
 
 
+@pytest.mark.parametrize("text", ["&Ein Hund", "Ein H&und %s", "Ein _Hund rennt...", "_Katze"])
+def test_a_label_keeps_its_one_shortcut_key(untrained, text):
+    mark = "&" if "&" in text else "_"
+    output, plain = untrained.predict([text, text.replace(mark, "")])
+    assert len(re.findall(rf"{mark}[^\W\d_]", output)) == output.count(mark) == 1
+    assert re.sub(rf"\({mark}.\)|{mark}", "", output) == plain
+
+
 def test_capitals_give_capitals_but_leave_placeholders_alone(untrained):
     (output,) = untrained.predict(["EIN HUND SIEHT {name} IM PARK."])
     assert "{name}" in output

@@ -22,6 +22,7 @@ from pairwright.decoding.search.beam import Settings
 from pairwright.decoding.search.engine import Hypothesis
 from pairwright.decoding.web import SITE
 from pairwright.files import open_corpus
+from pairwright.text.patterns import Patterns
 from pairwright.text.spans import KINDS
 from pairwright.training.preparation import choose_transform
 from pairwright.training.survey import take_survey
@@ -236,3 +237,12 @@ def test_searches_have_the_same_settings(reverse_model):
     found = evaluate("network.js", "given.cases.map((each) => lib.settings(given.rules, ...each))", given)
     penalty = reverse_model.stored.length_penalty
     assert found == [pytest.approx(Settings.choose(*case, penalty)._asdict()) for case in cases]
+
+
+def test_both_languages_know_the_same_dates(reverse_model):
+    transform = replace(reverse_model.stored.transform, patterns=Patterns(date_order="dmy"))
+    years, rules = ("00", "1900", "2000", "2023", "2024"), all_rules(replace(reverse_model.stored, transform=transform))
+    texts = [f"{day}.{month}.{year}" for day in (0, 1, 29, 30, 31, 32) for month in (0, 2, 4, 12, 13) for year in years]
+    expression = "given.texts.map((text) => new lib.Words(given.rules).unlike('', text))"
+    found = evaluate("words.js", expression, {"rules": rules, "texts": [*texts, "1.1.2020x"]})
+    assert found == [transform.patterns.doubt("", text) for text in [*texts, "1.1.2020x"]]

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         if sys.stdout is None:
-            raise PairwrightError("Standard output is closed. To discard the results, send them to /dev/null.")
+            raise PairwrightError("Standard output is closed. To discard it, redirect it to /dev/null.")
         with needing("This command"):
             _dispatch(sys.argv[1:] if arguments is None else list(arguments))
         sys.stdout.flush()

@@ -8,6 +8,7 @@ from typing import TypeVar, get_args
 
 from pairwright.answers import Answer, Origin
 from pairwright.decoding.inputs import Candidate, Item
+from pairwright.text.accelerators import with_accelerator
 from pairwright.text.segments import Segment
 from pairwright.text.transform import Transform
 
@@ -49,10 +50,9 @@ def distinct(answers: Sequence[Written]) -> list[Written]:
 
 
 def join(item: Item, choice: Choice, transform: Transform) -> Answer:
-    before, after = item.margins
     if len(choice) == 1:
         text, origin, log_probability, confidence, doubts, _ = choice[0]
-        return Answer(before + text + after, log_probability, confidence, origin=origin, doubts=item.doubts + doubts)
+        return Answer(_framed(text, item), log_probability, confidence, origin=origin, doubts=item.doubts + doubts)
     segments = [Segment(part.separator, each.text) for part, each in zip(item.parts, choice, strict=True)]
     confidences = [each.confidence for each in choice]
     if choice and transform.task.kind == "sentences":
@@ -61,9 +61,15 @@ def join(item: Item, choice: Choice, transform: Transform) -> Answer:
         confidence = float(math.prod(confidences))
     all_doubts = dict.fromkeys([*item.doubts, *(doubt for each in choice for doubt in each.doubts)])
     return Answer(
-        before + transform.join(segments) + after,
+        _framed(transform.join(segments), item),
         math.fsum(each.log_probability for each in choice),
         confidence,
         origin=max((each.origin for each in choice), key=_ORIGINS.index, default="unchanged"),
         doubts=tuple(all_doubts)[:_MOST_DOUBTS],
     )
+
+
+def _framed(text: str, item: Item) -> str:
+    """With what was taken off the input as a whole."""
+    before, after = item.margins
+    return before + (with_accelerator(text, item.accelerator) if item.accelerator else text) + after

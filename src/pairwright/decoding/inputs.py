@@ -9,6 +9,7 @@ from pairwright.answers import Origin
 from pairwright.config import MAX_LINE_BYTES
 from pairwright.decoding.memory import Memory, source_key, tags_key
 from pairwright.errors import PairwrightError
+from pairwright.text.accelerators import take_accelerator
 from pairwright.text.characters import has_letters, name_character, normalize
 from pairwright.text.protection import Source
 from pairwright.text.restoration import upper
@@ -54,6 +55,8 @@ class Item(NamedTuple):
     doubts: tuple[str, ...] = ()
     margins: tuple[str, str] = ("", "")
     """The white space at its ends."""
+    accelerator: str = ""
+    """The mark and the letter of a label's shortcut key, which its parts lack."""
 
 
 class Refusal(PairwrightError):
@@ -86,13 +89,16 @@ class Reader:
         if not bare:
             return Item([], margins=margins)
         key = tags_key(cell, self.transform.vocabulary.tags)
-        parts = self._parts(Segment("", bare), key, self.transform.splitters, wanted)
+        label, accelerator = take_accelerator(bare) if self.transform.task.kind == "sentences" else (bare, "")
+        if accelerator and self._look_up(bare, key):
+            label, accelerator = bare, ""
+        parts = self._parts(Segment("", label), key, self.transform.splitters, wanted)
         if all(part.known for part in parts):
-            return Item(parts, self.transform.vocabulary.encode_tags(cell)[0], margins=margins)
+            return Item(parts, self.transform.vocabulary.encode_tags(cell)[0], (), margins, accelerator)
         tags, doubts = self.read_tags(cell, line)
         if len(parts) > 1 and self.transform.task.kind != "sentences" and not self.transform.task.joins_parts:
             parts, doubts = parts[:1], (*doubts, "length limit: only the start of the input was read")
-        return Item(parts, tags, doubts, margins)
+        return Item(parts, tags, doubts, margins, accelerator)
 
     def read_tags(self, cell: str, line: int) -> tuple[list[int], tuple[str, ...]]:
         """Their ids, and a doubt for each unknown one."""

@@ -13,16 +13,21 @@ class Notices:
 
     def __init__(self) -> None:
         self._counts = Counter[str]()
+        self._last: dict[str, int] = {}
         self._lines = defaultdict[str, list[int]](list)
         self._details = defaultdict[str, dict[str, None]](dict)
 
     def add(self, line: int, doubts: Sequence[str]) -> None:
+        """A line may come several times in a row, as the plural forms of one message do."""
         parts = [doubt.partition(": ") for doubt in doubts]
         for kind, _, detail in parts:
             if kind.startswith("unknown") and len(self._details[kind]) < _MOST_SHOWN:
                 self._details[kind].update(dict.fromkeys(detail.split()))
         for kind in dict.fromkeys(kind for kind, _, _ in parts):
+            if self._last.get(kind) == line:
+                continue
             self._counts[kind] += 1
+            self._last[kind] = line
             if len(self._lines[kind]) < _MOST_SHOWN:
                 self._lines[kind].append(line)
 

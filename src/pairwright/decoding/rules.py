@@ -98,6 +98,7 @@ def _patterns(transform: Transform) -> dict[str, str]:
         "name_part": tokenizer.NAME_PART.pattern,
         "tag": tags.TAG,
         "letters": patterns.LETTERS.pattern,
+        "date": patterns.DATE.pattern,
         "aside": protection.ASIDE,
         "line_breaks": restoration.LINE_BREAKS.pattern,
     }

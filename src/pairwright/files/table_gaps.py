@@ -114,6 +114,8 @@ class Gaps:
                 yield original, {}
             else:
                 yield original, new_names if self._is_header(cells) else no_doubt
+        if layout.header_line and layout.target in new_names:
+            log.warning(f"{self.table.name} has no column {new_names[layout.target]!r}, so one was added.")
         if self._title:
             log.info(f"{self.table.name}: {show(filter(None, self._title[0][1]))} is taken as a title, and not filled.")
         log.info(f"Went through {self.table.name}: {self.table.kind}, {layout.describe(self.table.unit)}")

@@ -62,6 +62,8 @@ def fill_stream(
     filler = find_filler(file, Wishes(tagged, nbest, style, languages[1]))
     if format_of(file).is_catalogue:
         _check_languages(file, languages)
+    if format_of(file).is_catalogue or (file.suffix == "conllu" and reading.columns is None):
+        _check_writes_text(file, info)
     filled = Filled()
 
     def answer_and_count(gaps: Sequence[Gap]) -> list[list[Answer]]:
@@ -81,6 +83,17 @@ def _reviewed(gap: Gap, answer: Answer) -> Answer:
     if not answer.text.strip():
         return replace(answer, text="", doubts=answer.doubts or ("left empty: the model has no answer",))
     return gap.review(answer) if gap.review else answer
+
+
+def _check_writes_text(file: File, info: dict[str, Any]) -> None:
+    task = info.get("task", {})
+    if task.get("records") and format_of(file).is_catalogue:
+        writes = "records, such as dates or phone numbers"
+    elif info["target"].get("tokens") == "symbol":
+        writes = "symbols, such as phonemes"
+    else:
+        return
+    raise PairwrightError(f"This model writes {writes}, which do not suit {file.name}. Use another model.")
 
 
 def _check_languages(file: File, languages: tuple[str | None, str | None]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pairwright.config import UNKNOWN
+from pairwright.text.accelerators import take_accelerator, without_accelerator
 from pairwright.text.characters import has_letters
 from pairwright.text.patterns import Patterns
 from pairwright.text.protection import Found, Protection, Source, protect_target
@@ -61,6 +62,8 @@ class Transform:
     def encode_pair(self, text: str, target: str) -> tuple[Source, list[int]]:
         """The source, and the ids that the network would have to write for `target`."""
         if self.task.kind == "sentences":
+            text, accelerator = take_accelerator(text)
+            target = without_accelerator(target, accelerator) if accelerator else target
             source = self.protection.protect_sentence(text, self.vocabulary, None, target)
             target = protect_target(target, source, self.protection.rewritten)
         else:

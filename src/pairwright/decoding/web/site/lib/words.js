@@ -51,12 +51,13 @@ export class Words extends Transform {
 
   /** For records, such as dates: why this input or its answer is suspect, if it is. */
   unlike(text, output) {
-    const { source_layouts, source_words, target_layouts } = this.rules.records;
+    const { source_layouts, source_words, target_layouts, date_order } = this.rules.records;
     if (source_layouts && !source_layouts.includes(this.#layout(text))) return "the input is unlike the examples";
     const words = source_words ? this.characters.findAll("letters", this.characters.caseFold(text)) : [];
     const unknown = words.find((word) => !source_words.includes(word));
     if (unknown) return `unknown word: ${start(unknown, 20)}`;
     if (target_layouts && !target_layouts.includes(this.#layout(output))) return "the answer is unlike the examples";
+    if (date_order && !this.#isDate(output, date_order)) return "the answer is not a date that exists";
     return null;
   }
 
@@ -70,6 +71,14 @@ export class Words extends Transform {
     if (this.target.kind === "symbol") return " ";
     separator = separator && (this.characters.strip(separator) || " ");
     return this.task.drops.includes(separator) ? "" : separator;
+  }
+
+  #isDate(text, order) {
+    const [match] = text.matchAll(this.patterns.date);
+    if (match?.[0] !== text) return false;
+    const [year, month, day] = [..."ymd"].map((field) => Number(match[order.indexOf(field) + 1]));
+    const date = new Date(Date.UTC(2000 + (year % 400), month - 1, day)); // the calendar repeats after 400 years
+    return date.getUTCMonth() === month - 1 && date.getUTCDate() === day;
   }
 
   #layout(text) {
