@@ -82,7 +82,7 @@ SENTENCES = TaskRules(
     assessment_noise=0.3,
 )
 RECORDS = replace(WORDS, useful_epochs=25)  # a few layouts are soon learnt
-SMALL_LEXICON = replace(WORDS, useful_epochs=20, default_members=4)  # made-up words double each epoch
+SMALL_LEXICON = replace(WORDS, useful_epochs=15, default_members=4)  # made-up words double each epoch
 LABELS = replace(WORDS, in_order=False)  # a label may hang on any part of its source
 
 _RULES = {"words": WORDS, "sentences": SENTENCES, "labels": LABELS}
