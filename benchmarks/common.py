@@ -13,10 +13,10 @@ import tempfile
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
@@ -104,15 +104,21 @@ def in_child(function: Callable[..., T], *arguments: object) -> T:
         return pool.submit(function, *arguments).result()
 
 
-@contextmanager
-def on_one_core() -> Iterator[None]:
-    """For the programs that are started meanwhile. Linux only."""
+def on_core(core: int, measure: Callable[[], T]) -> T:
+    """The programs that `measure` starts have that core alone. Linux only, where each thread has cores of its own."""
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
+    os.sched_setaffinity(0, {sorted(cores)[core]})
     try:
-        yield
+        return measure()
     finally:
         os.sched_setaffinity(0, cores)
+
+
+def on_each_core(measure: Callable[[int], T]) -> list[T]:
+    """All at once. Virtual cores may share a real one, so this shows the most that using them all could gain."""
+    cores = range(len(os.sched_getaffinity(0)))
+    with ThreadPoolExecutor(len(cores)) as pool:
+        return list(pool.map(lambda core: on_core(core, partial(measure, core)), cores))
 
 
 def info(model: Path) -> dict[str, Any]:

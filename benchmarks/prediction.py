@@ -6,7 +6,6 @@ Tokenising is included on both sides. Loading is left out for sentences; words a
 import random
 import re
 from argparse import Namespace
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -14,11 +13,13 @@ from typing import Any
 
 from common import (
     PAIRWRIGHT,
+    Finished,
     Row,
     absolute,
     in_child,
     info,
-    on_one_core,
+    on_core,
+    on_each_core,
     parallel,
     parser,
     read_cells,
@@ -85,8 +86,11 @@ def words(args: Namespace, one_core: bool) -> Row:
         write_lines(args.work / "prediction/words.txt", inputs),
         read_cells(args.data / "g2p/fre_test.tsv"),
     )
-    with on_one_core() if one_core else nullcontext():
-        turns = [(run(*PAIRWRIGHT, "predict", args.words, file), peer.predict(file)) for _ in range(TURNS)]
+
+    def in_turns() -> list[tuple[Finished, Finished]]:
+        return [(run(*PAIRWRIGHT, "predict", args.words, file), peer.predict(file)) for _ in range(TURNS)]
+
+    turns = on_core(0, in_turns) if one_core else in_turns()
     ours, theirs = map(min, zip(*turns, strict=True))
     answers = dict(zip(inputs, ours.out.splitlines(), strict=True))
     peer_answers = dict(line.split(" ", 1) for line in theirs.out.splitlines() if " " in line)
@@ -103,16 +107,13 @@ def words(args: Namespace, one_core: bool) -> Row:
 
 def second_core(args: Namespace, folder: Path) -> Row:
     texts = french_words(args) if folder == args.words else test2016(args)[0]
-    one, every = [], []
-    for _ in range(TURNS):
-        with on_one_core():
-            one.append(in_child(time_ours, folder, texts, 5, False)["seconds"])
-        every.append(in_child(time_ours, folder, texts, 5, False)["seconds"])
-    return {
-        "Inputs/s, one core": len(texts) / min(one),
-        "All cores": len(texts) / min(every),
-        "Ratio": min(one) / min(every),
-    }
+
+    def speed(*_: object) -> float:
+        return len(texts) / in_child(time_ours, folder, texts, 5, False)["seconds"]
+
+    turns = [(on_core(0, speed), speed(), sum(on_each_core(speed))) for _ in range(TURNS)]
+    one, every, apart = map(max, zip(*turns, strict=True))
+    return {"Inputs/s, one core": one, "All cores": every, "Ratio": every / one, "Ratio of separate runs": apart / one}
 
 
 def size(args: Namespace, folder: Path) -> Row:

@@ -55,7 +55,7 @@ def tasks(args: Namespace) -> dict[str, Task]:
     def files(training: str, scoring: str) -> tuple[list[Path], list[Path]]:
         return [args.data / training], [args.data / scoring]
 
-    for budget in ("160s", "3m", "15m", None):
+    for budget in ("60s", "160s", "3m", "15m", None):
         task = Task(*multi30k("multi30k", "de", "en"), budget, BLEU, 40.6, "OpenNMT-py, our run of 851 s on one core")
         found[f"de-en-{budget or 'auto'}"] = task
     task = Task(*multi30k("multi30k/tok", "en", "de"), "20m", BLEU, 41.02, "Transformer-tiny (attention GRU: 39.00)")

@@ -8,7 +8,21 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from common import Row, Rows, absolute, in_child, info, on_one_core, parallel, parser, read_lines, report, run, train
+from common import (
+    Row,
+    Rows,
+    absolute,
+    in_child,
+    info,
+    on_core,
+    on_each_core,
+    parallel,
+    parser,
+    read_lines,
+    report,
+    run,
+    train,
+)
 from peers import OpenNMT, Yoyodyne, plain_torch_training
 from peers.clocks import fastest
 
@@ -57,10 +71,10 @@ class Training:
         self.multi30k = parallel(args.data / "multi30k", "train")
         self.undisturbed = cache(self.sentences)  # rows that run together share it
 
-    def ours(self, *arguments: object, env: dict[str, str] | None = None) -> dict[str, Any]:
-        budget = f"{self.args.seconds + OUTSIDE_STEPS}s"
-        finished = train(self.model, *arguments, "--ensemble", 1, "--time", budget, env=env)
-        about = info(self.model)
+    def ours(self, *arguments: object, env: dict[str, str] | None = None, model: Path | None = None) -> dict[str, Any]:
+        model, budget = model or self.model, f"{self.args.seconds + OUTSIDE_STEPS}s"
+        finished = train(model, *arguments, "--ensemble", 1, "--time", budget, env=env)
+        about = info(model)
         return about["training"] | {"parameters": about["parameters"], "megabytes": finished.megabytes}
 
     def sentences(self, size: int, avx2: bool) -> dict[str, Any]:
@@ -87,10 +101,18 @@ class Training:
                 other.kill()
 
     def second_core(self, *arguments: object) -> Row:
-        """The same network and batches on both sides."""
-        with on_one_core():
-            alone = self.ours(*arguments)
-        return compared(self.ours(*arguments), "ours, on one core", alone)
+        """The same network and batches on all sides."""
+
+        def speed(copy: int = 0) -> float:
+            return self.ours(*arguments, model=self.args.work / f"training-{copy}")["pairs_per_second"]
+
+        one, every, apart = on_core(0, speed), speed(), sum(on_each_core(speed))
+        return {
+            "Pairs/s, one core": one,
+            "All cores": every,
+            "Ratio": every / one,
+            "Ratio of separate runs": apart / one,
+        }
 
     def yoyodyne(self) -> Row:
         theirs = Yoyodyne(self.args).time_training(self.args.seconds)

@@ -33,6 +33,10 @@ def test_a_shortlist_that_loses_answers_is_dropped(reverse_model, development, m
     assert figures["score"] > 90
 
 
+def test_a_run_that_is_out_of_time_still_scores_a_small_development_set(reverse_model, development):
+    assert tune(reverse_model.stored, development, 1, None, deadline=0)[1]["items"] == len(development)
+
+
 def test_8_bit_weights_that_lose_answers_are_dropped(reverse_model, development, monkeypatch):
     stored = reverse_model.stored
     network = TorchEngine.from_stored(stored, "cpu", None).network

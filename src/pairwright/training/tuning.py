@@ -2,13 +2,15 @@
 
 import random
 import time
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from pairwright.answers import Answer
 from pairwright.config import Decoding, LoadOptions
-from pairwright.decoding.confidence import calibrate
+from pairwright.decoding.confidence import calibrate, expected_correction
 from pairwright.decoding.inputs import Reader
 from pairwright.decoding.opening import open_pipeline
 from pairwright.decoding.pipeline import Pipeline
@@ -19,6 +21,7 @@ from pairwright.storage.folder import SHORT_STEP, SHORTLIST, STEP_INT8, StoredMo
 
 _LENGTH_PENALTIES = (1.3, 0.9, 1.7)  # the first is kept unless another does better
 _ENOUGH_TO_CHOOSE = 200
+_LEAST_CHARACTERS = 2500  # of sources: answered in a moment, and fewer would say nothing
 _MOST_LOST = {"bleu": 0.2, "accuracy": 0.3}
 
 
@@ -27,7 +30,7 @@ def tune(
 ) -> tuple[StoredModel, dict[str, Any]]:
     """Returns the model, less its shortlist and 8-bit graph if they cost too much, and its score on `development`.
 
-    Only as much of `development` is used as can be answered by `deadline`.
+    Beyond its first few items, only as much of `development` is used as can be answered by `deadline`.
     """
     task = stored.transform.task
     sentences = task.kind == "sentences"
@@ -45,9 +48,10 @@ def tune(
     stored = replace(stored, length_penalty=penalty)
     pipeline = load(stored)
     passes = 3 + len(other_penalties)  # that in full precision takes as long as two
-    answers, began = list[Answer](), time.monotonic()
-    while len(answers) < len(cases) and (not answers or began + passes * (time.monotonic() - began) <= deadline):
-        answers += _answer(pipeline, cases[len(answers) : len(answers) + min(250, max(4, len(answers)))])
+    least = 1 + bisect(list(accumulate(len(case.source) for case in cases)), _LEAST_CHARACTERS)
+    answers, began = _answer(pipeline, cases[:least]), time.monotonic()  # opening the graphs is not timed
+    while len(answers) < len(cases) and began + passes * (time.monotonic() - began) <= deadline:
+        answers += _answer(pipeline, cases[len(answers) : len(answers) + min(250, len(answers))])
     del cases[len(answers) :]
 
     for other in other_penalties if len(cases) >= _ENOUGH_TO_CHOOSE else ():
@@ -80,4 +84,5 @@ def _calibrated(stored: StoredModel, answers: list[Answer], cases: list[Case]) -
         outcomes = [
             canonical(output) in map(canonical, group) for output, group in zip(outputs, references, strict=True)
         ]
-    return replace(stored, calibration=calibrate([answer.confidence for answer, _ in both], outcomes))
+    confidences, expected = [answer.confidence for answer, _ in both], expected_correction(stored.transform.task)
+    return replace(stored, calibration=calibrate(confidences, outcomes, expected))
