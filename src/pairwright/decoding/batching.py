@@ -16,11 +16,11 @@ from pairwright.errors import naming_full_memory
 Result = TypeVar("Result")
 Tokens = Sequence[list[int]]
 _BATCH_ROWS = 80  # sources times beams: their logits should stay in the processor's cache
-_BATCH_TOKENS = 1300  # and so should the memory, which is read at every step
+_BATCH_TOKENS = 650  # and so should the memory, which is read at every step
 _PRUNED_BATCH = 256  # a search for one output keeps only a row or two of each source's beam
 _LEAST_BATCH, _MOST_TOKENS = 8, 8192  # for long sources
 _LEAST_SOURCES_A_THREAD = 4
-_LEAST_BLOCK, _LARGEST_BLOCK = 500, 3 * _BATCH_TOKENS
+_LEAST_BLOCK, _LARGEST_BLOCK = 500, 4000
 _GPU_ROWS = 41_000
 # About eight times what they take, so that a batch leaves room for other programs.
 _GPU_BYTES_A_LOGIT, _GPU_BYTES_A_TOKEN = 2**7, 2**17
@@ -68,7 +68,7 @@ class Runner:
 
         Work on text holds the interpreter's lock and search does not, so one block is read while another is searched.
         """
-        if self.threads == 1 or self.engine.gpu_bytes or sum(sizes) < _BATCH_TOKENS:
+        if self.threads == 1 or self.engine.gpu_bytes or sum(sizes) < 2 * _BATCH_TOKENS:
             return work(self, list(range(len(sizes))))
         blocks, room, left = list[list[int]](), 0, sum(sizes)
         for index in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
