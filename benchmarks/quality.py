@@ -1,4 +1,4 @@
-"""Scores of models trained with no option but the budget, beside the published ones. All rows take over 3 hours."""
+"""Scores of models trained with no option but the budget, beside the published ones. All rows take over 4 hours."""
 
 import json
 import zlib
