@@ -1,5 +1,4 @@
 import random
-import re
 
 import numpy as np
 import pytest
@@ -145,25 +144,6 @@ def test_made_up_records_follow_the_rule_of_the_real_ones():
     made_up = synthesise(pairs, prepared(pairs).transform, 1)
     assert all(" ".join(source.lower().split(", ")[::-1]) == target.lower() for source, target, *_ in made_up)
     assert any(source.isupper() and "'" in source and target.istitle() for source, target, *_ in made_up)
-
-
-def test_a_small_lexicon_gets_new_words_that_follow_its_rules():
-    rng = random.Random(0)
-
-    def spoken(word):
-        sounds = re.sub("c(?=[ei])", "s", word).replace("ph", "f").replace("x", "ks").replace("c", "k")
-        return " ".join(sounds.upper())
-
-    syllables = [start + vowel for start in ("c", "ph", "x", "t", "m", "l") for vowel in "aeiou"]
-    words = sorted({"".join(rng.choices(syllables, k=3)) for _ in range(300)})
-    pairs = [Pair(word, spoken(word)) for word in words]
-    made_up = synthesise(pairs, prepared([pair[:2] for pair in pairs]).transform, 1)
-    assert len(made_up) > 5 * len(pairs)
-    assert not {pair.source for pair in made_up} & set(words)
-    assert sum(spoken(source) == target for source, target, *_ in made_up) > 0.99 * len(made_up)
-
-    backwards = [Pair(word, spoken(word)[::-1]) for word in words]
-    assert not synthesise(backwards, prepared([pair[:2] for pair in backwards]).transform, 1)
 
 
 def test_each_side_has_its_own_share_of_tokens_hidden_and_keeps_its_start_and_end():

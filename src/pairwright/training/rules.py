@@ -82,19 +82,13 @@ SENTENCES = TaskRules(
     assessment_noise=0.3,
 )
 RECORDS = replace(WORDS, useful_epochs=25)  # a few layouts are soon learnt
-SMALL_LEXICON = replace(WORDS, useful_epochs=15, default_members=4)  # made-up words double each epoch
 LABELS = replace(WORDS, in_order=False)  # a label may hang on any part of its source
 
 _RULES = {"words": WORDS, "sentences": SENTENCES, "labels": LABELS}
 
 
 def rules_for(data: "TrainingData") -> TaskRules:
-    task = data.task
-    if task.records:
-        return RECORDS
-    if task.kind == "words" and data.synthetic_pairs and not task.copies:
-        return SMALL_LEXICON
-    return _RULES[task.kind]
+    return RECORDS if data.task.records else _RULES[data.task.kind]
 
 
 def subword_merges(characters: int, seconds: float | None) -> int:

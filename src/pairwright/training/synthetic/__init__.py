@@ -1,4 +1,4 @@
-"""Made-up pairs. Most teach a model to copy: they are real pairs in which what both sides share is replaced on both."""
+"""Made-up pairs that teach a model to copy: real pairs in which what both sides share is replaced on both."""
 
 import random
 from collections.abc import Sequence
@@ -9,18 +9,15 @@ from pairwright.text.characters import normalize
 from pairwright.text.transform import Transform
 from pairwright.training.synthetic.records import with_new_fields
 from pairwright.training.synthetic.sentences import with_placeholders
-from pairwright.training.synthetic.splices import with_splices
 from pairwright.training.synthetic.stems import with_new_stems
 
 _MOST_PAIRS, _MOST_CHARACTERS = 20_000, 1_500_000
 _MOST_FROM_A_PAIR = 20
-_SMALL_LEXICON = 2000
 
 
 def synthesise(sample: Sequence[Pair], transform: Transform, seed: int) -> list[Pair]:
-    """There are none for a task that does not copy, unless it is a small lexicon."""
-    copies = bool(transform.vocabulary.word_placeholders)
-    if not copies and not _is_small_lexicon(sample, transform):
+    """There are none where the task does not copy."""
+    if not transform.vocabulary.word_placeholders:
         return []
     most = max(1, min(_MOST_PAIRS, int(_MOST_CHARACTERS / fmean(len(pair.source) for pair in sample[:1000]))))
     # A frequent pair is one template like any other, or the made-up pairs would all resemble a few words.
@@ -29,18 +26,10 @@ def synthesise(sample: Sequence[Pair], transform: Transform, seed: int) -> list[
     count = min(most, _MOST_FROM_A_PAIR * len(templates))
     if transform.task.kind == "sentences":
         return with_placeholders(templates, transform, count, rng)
-    if not copies:
-        made_up = with_splices(templates, transform.vocabulary, count, rng)
-    elif transform.task.records:
+    if transform.task.records:
         made_up = with_new_fields(templates, transform.task, count, rng)
     else:
         made_up = with_new_stems(templates, count, rng)
     # One that happens to spell a real source could contradict it.
     real = {(normalize("NFD", pair.source), pair.tags) for pair in distinct}
     return [pair for pair in made_up if (normalize("NFD", pair.source), pair.tags) not in real]
-
-
-def _is_small_lexicon(sample: Sequence[Pair], transform: Transform) -> bool:
-    vocabulary = transform.vocabulary
-    spelt = {vocabulary.source.kind, vocabulary.target.kind} <= {"char", "symbol"}
-    return transform.task.kind == "words" and spelt and not vocabulary.tags.names and len(sample) <= _SMALL_LEXICON
