@@ -135,6 +135,10 @@ _WHOLE_RANGES = {
 }
 _REAL_RANGES = {"dropout": (0, 0.9), "learning_rate": (1e-9, 1e9), "weight_decay": (0, 10), "teacher_forcing": (0, 1)}
 
+    @property
+    def seconds(self) -> float | None:
+        return None if self.time is None else parse_seconds(self.time)
+
 
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions:

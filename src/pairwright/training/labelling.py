@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from pairwright.config import Decoding, parse_seconds
+from pairwright.config import Decoding
 from pairwright.files import Pair, open_corpus
 from pairwright.model import Model
 from pairwright.training.invention import invent_sources
@@ -82,7 +82,7 @@ class Stage:
         return _swapped(pairs) if self.backwards else pairs
 
     def _seconds(self, job: Job, share: float) -> float:
-        return parse_seconds(job.options.time) * share * self.scale if job.options.time else math.inf
+        return (job.options.seconds or math.inf) * share * self.scale
 
 
 def stages_of(job: Job) -> list[Stage]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from pairwright.config import Architecture, TrainOptions, parse_seconds
+from pairwright.config import Architecture, TrainOptions
 from pairwright.training.costs import Machine, epoch_seconds, inner_weights, stepping_seconds
 from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
@@ -14,6 +14,7 @@ from pairwright.training.rules import Size, TaskRules, rules_for
 _DEFAULT_SECONDS = 300
 _NARROWEST = 128
 _LEAST_STEPS, _LEAST_EPOCH_STEPS = 600, 32
+_MADE_UP_SENTENCES_AN_EPOCH = 4000
 _RELEASE = 0.85  # the weights are nearly as good as they will be, and can still learn a few more pairs
 _SHARD_OVERHEAD_TOKENS = 400  # a shard of no tokens would take as long as so many do
 
@@ -47,10 +48,6 @@ class _Planner:
     def rules(self) -> TaskRules:
         return rules_for(self.data)
 
-    @cached_property
-    def seconds(self) -> float | None:
-        return None if self.options.time is None else parse_seconds(self.options.time)
-
     def classic(self) -> tuple[Architecture, Recipe]:
         """The textbook's settings, whatever the data."""
         options, machine = self.options, self.machine
@@ -68,8 +65,8 @@ class _Planner:
         )
         return shape, Recipe(
             seed=options.seed,
-            seconds=self.seconds,
-            epochs=None if self.seconds else options.epochs or 10,
+            seconds=self.options.seconds,
+            epochs=None if self.options.seconds else options.epochs or 10,
             batch_tokens=(options.batch_tokens or 0) * machine.processes,
             batch_pairs=None if options.batch_tokens else 128,
             shards=machine.workers * machine.processes,
@@ -89,7 +86,7 @@ class _Planner:
             shape = replace(shape, members=self.members(shape, muon))
 
         epochs = self.affordable_epochs(shape)
-        unbudgeted = not self.seconds and not options.epochs
+        unbudgeted = not self.options.seconds and not options.epochs
         if unbudgeted:
             epochs = min(epochs, self.useful_epochs(muon))
         batch = options.batch_tokens or self.batch_tokens(shape, epochs, muon)
@@ -100,8 +97,8 @@ class _Planner:
         learning_rate = self.learning_rate(shape)
         return shape, Recipe(
             seed=options.seed,
-            seconds=self.seconds,
-            epochs=None if self.seconds else int(epochs),
+            seconds=self.options.seconds,
+            epochs=None if self.options.seconds else int(epochs),
             batch_tokens=batch * machine.processes,
             shards=self.shards(shape, batch) * machine.processes,
             bucketed=machine.gpu,
@@ -124,7 +121,7 @@ class _Planner:
         data = self.data
         made_up = data.synthetic_pairs / data.real_pairs
         if self.rules.subwords:
-            return min(0.25, made_up / 5)
+            return min(0.25, made_up / 1.2, _MADE_UP_SENTENCES_AN_EPOCH / data.real_pairs)
         share = min(made_up, 2, (1000 / data.distinct_pairs) ** 0.5)
         return share / 3 if data.paradigms else share
 
@@ -135,7 +132,7 @@ class _Planner:
     def affordable_epochs(self, shape: Architecture) -> float:
         if self.options.epochs:
             return self.options.epochs
-        seconds = stepping_seconds(self.seconds, self.machine) if self.seconds else _DEFAULT_SECONDS
+        seconds = stepping_seconds(self.options.seconds, self.machine) if self.options.seconds else _DEFAULT_SECONDS
         return max(0.01, seconds / epoch_seconds(self.data, shape, self.synthetic, self.machine))
 
     def useful_epochs(self, muon: bool) -> float:
@@ -197,7 +194,7 @@ class _Planner:
         """Time that one network cannot use goes to more of them. Each gets most of its useful epochs."""
         if self.options.ensemble or self.options.epochs or self.custom:
             return shape.members
-        if self.seconds:
+        if self.options.seconds:
             most = 8 if shape.hidden <= _NARROWEST else 4  # each one slows prediction
         else:
             most = self.rules.default_members if self.data.distinct_pairs >= 500 else 1

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pairwright.config import UNKNOWN, TaskKind, TrainOptions, parse_seconds
+from pairwright.config import UNKNOWN, TaskKind, TrainOptions
 from pairwright.errors import PairwrightError
 from pairwright.files import Corpus, Pair
 from pairwright.storage.folder import MEMORY, StoredModel
@@ -87,8 +87,7 @@ def choose_transform(found: Survey, options: TrainOptions, base: Transform | Non
     source, target = found.side(0), found.side(1)
 
     def count_subwords(side: Side) -> int:
-        seconds = parse_seconds(options.time) if options.time else None
-        return len(side.alphabet) + subword_merges(sum(map(len, side.sample)), seconds)
+        return len(side.alphabet) + subword_merges(sum(map(len, side.sample)), options.seconds)
 
     if base:
         transform = grow_transform(base, source, target)
@@ -155,7 +154,7 @@ def prepare(
     repeats = max(0, round(len(labelled) / found.count / _LABELLED_FOR_EACH_OWN) - 1)
     answered = encode_pairs(labelled, transform, max_length).without(UNKNOWN)
     repeated = [encode_pairs(found.sample, transform, max_length)] * repeats if repeats else []
-    made_up = encode_pairs(synthesise(found.sample, transform, options.seed), transform, max_length)
+    made_up = encode_pairs(synthesise(found.sample, transform, options.seed, options.seconds), transform, max_length)
     few = given is None and found.count <= _FEW_PAIRS
     held_out = encode_pairs(found.held_out if few else (), transform, max_length).without(UNKNOWN)
     after = [answered, *repeated, made_up, held_out]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import torch
 
-from pairwright.config import parse_seconds
 from pairwright.nn.build import build
 from pairwright.training.cluster import Cluster
 from pairwright.training.costs import Machine, epoch_seconds
@@ -22,10 +21,10 @@ _USUAL_SLOWNESS = (0.6, 1.3)  # within the cost model's own error, where noise s
 def measured(machine: Machine, job: Job, data: TrainingData, dtype: torch.dtype, cluster: Cluster) -> Machine:
     """`machine` with its start-up time and its speed, wherever they bear on the plan."""
     options, slowness = job.options, 1.0
-    if options.time is None or options.preset or job.factory:
+    if options.seconds is None or options.preset or job.factory:
         return machine
     # A GPU's first steps capture graphs, and say nothing of the later ones.
-    if not machine.gpu and parse_seconds(options.time) >= _LEAST_BUDGET_SECONDS:
+    if not machine.gpu and options.seconds >= _LEAST_BUDGET_SECONDS:
         alone = replace(machine, processes=1)
         shape, recipe = plan(data, options, alone, job.base.architecture if job.base else None)
         network = build(shape, recipe.dropout, recipe.seed, None, recipe.context_dropout)
