@@ -120,6 +120,10 @@ class TrainOptions:
         if self.preset and self.shared_vocabulary:
             raise PairwrightError("The classic models have a vocabulary for each side; drop --shared-vocabulary.")
 
+    @property
+    def seconds(self) -> float | None:
+        return None if self.time is None else parse_seconds(self.time)
+
 
 _WHOLE_RANGES = {
     "epochs": (1, 100_000),
@@ -134,10 +138,6 @@ _WHOLE_RANGES = {
     "threads": (1, 1024),
 }
 _REAL_RANGES = {"dropout": (0, 0.9), "learning_rate": (1e-9, 1e9), "weight_decay": (0, 10), "teacher_forcing": (0, 1)}
-
-    @property
-    def seconds(self) -> float | None:
-        return None if self.time is None else parse_seconds(self.time)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,7 +40,9 @@ class Clock:
 def clock(monkeypatch):
     clock = Clock(monkeypatch)
     clock.charge(finishing, "assemble", 0.3)
-    monkeypatch.setattr(run, "estimate", lambda *_: Estimates(epoch=16, finishing=1, saving=0.5))  # steps of 0.5 s
+    monkeypatch.setattr(
+        run, "estimate", lambda *_: Estimates(epoch=16, finishing=1, saving=0.5, tuning=0)
+    )  # steps of 0.5 s
     return clock
 
 

@@ -35,7 +35,7 @@ def without_accelerator(target: str, accelerator: str) -> str:
 
 def with_accelerator(output: str, accelerator: str) -> str:
     """Before the same letter, at the start of a word if it can be, or else before the first."""
-    mark, key = accelerator
+    mark, key = accelerator[0], accelerator[1]
     letters = list(_free_letters(output))
     if not letters or compiled(f"[{UNSPACED}가-힣]").search(output):  # these cannot be typed with one key
         end = compiled(_LAST_SIGNS).search(output).start()  # type: ignore[union-attr]

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
-_ASSESSING_SHARE = 0.05
+_ASSESSING_SHARE, _TUNING_SHARE = 0.05, 0.04
 
 
 @dataclass(frozen=True)
@@ -13,9 +13,11 @@ class Estimates:
 
     epoch: float
     finishing: float
-    """From the last assessment until the command has ended."""
+    """From the last assessment until the command has ended, tuning aside."""
     saving: float
     """The part of that which follows the tuning."""
+    tuning: float
+    """On the whole development set. It makes do with less."""
 
 
 class Clock:
@@ -53,7 +55,8 @@ class Clock:
 
     def advance(self, share: float, step_seconds: float) -> float:
         """The share that is spent now, from the one before. It is 1 once there is no time for another step."""
-        reserve = self._estimates.finishing * self._slowness + self._latest_assessment + step_seconds
+        tuning = min(self._estimates.tuning * self._slowness, _TUNING_SHARE * self._budget)
+        reserve = self._estimates.finishing * self._slowness + tuning + self._latest_assessment + step_seconds
         stop = max(self._origin + self._budget - reserve, self._earliest_stop)
         before, self._read_at = self._read_at, time.monotonic()
         if self._read_at >= stop:

@@ -60,8 +60,9 @@ def estimate(data: TrainingData, shape: Architecture, recipe: Recipe, machine: M
     leaving = 2 if machine.gpu else 0.6  # CUDA is slow to shut down
     return Estimates(
         epoch=epoch_seconds(data, shape, recipe.synthetic, machine),
-        finishing=leaving + graphs + shortlist + min(tuning, 0.04 * (recipe.seconds or 0)),
+        finishing=leaving + graphs + shortlist,
         saving=leaving + graphs / 3,
+        tuning=tuning,
     )
 
 
