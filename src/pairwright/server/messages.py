@@ -2,8 +2,8 @@
 
 import asyncio
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -11,6 +11,7 @@ from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 
@@ -132,7 +133,8 @@ async def _read_body(request: Request, limit: int, option: str, seconds: float, 
     return bytes(body)
 
 
-def _multipart(request: Request, body: bytes, files: int) -> AbstractAsyncContextManager[FormData]:
+@asynccontextmanager
+async def _multipart(request: Request, body: bytes, files: int) -> AsyncIterator[FormData]:
     stream = io.BytesIO(body)
 
     async def receive() -> dict[str, Any]:
@@ -140,7 +142,12 @@ def _multipart(request: Request, body: bytes, files: int) -> AbstractAsyncContex
         block = stream.read(2**16)
         return {"type": "http.request", "body": block, "more_body": bool(block)}
 
-    return Request(request.scope, receive).form(max_files=files, max_fields=MAX_FIELDS, max_part_size=len(body))
+    limits = {"max_files": files, "max_fields": MAX_FIELDS, "max_part_size": len(body)}
+    try:
+        async with Request(request.scope, receive).form(**limits) as form:
+            yield form
+    except FormParserError:  # which Starlette 0.44 lets through
+        raise HTTPException(400, "The body is not a multipart form.") from None
 
 
 def _urlencoded_fields(encoded: bytes) -> dict[str, Any]:
