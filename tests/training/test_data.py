@@ -118,7 +118,7 @@ def test_sentences_get_placeholders_for_words_that_translate_each_other():
     nouns = {"Hund": "dog", "Katze": "cat", "Vogel": "bird", "Pferd": "horse", "Maus": "mouse", "Fisch": "fish"}
     pairs = [Pair(f"Ein {a} ist am {b}.", f"A {nouns[b]} is by a {nouns[a]}.") for a in nouns for b in nouns if a != b]
     made_up = synthesise(pairs, prepared(pairs).transform, 1)
-    assert len(made_up) > 300 > len(synthesise(pairs, prepared(pairs).transform, 1, seconds=2))
+    assert len(made_up) > 300 > len(synthesise(pairs, prepared(pairs).transform, 1, seconds=1))
     for source, target, *_ in made_up:
         first, second = ([word.strip(".") for word in text.split()] for text in (source, target))
         if len(first) == 1:

@@ -1,6 +1,5 @@
 """Made-up pairs that teach a model to copy: real pairs in which what both sides share is replaced on both."""
 
-import math
 import random
 from collections.abc import Sequence
 from statistics import fmean
@@ -14,16 +13,17 @@ from pairwright.training.synthetic.stems import with_new_stems
 
 _MOST_PAIRS, _MOST_CHARACTERS = 20_000, 1_500_000
 _MOST_FROM_A_PAIR = 20
-_SENTENCES_A_SECOND = 80  # of the time budget: a short run would spend longer making more than it gains from them
+_CHARACTERS_A_SECOND = 5500  # of a budget for sentences: making more would cost a short run more than it gains
 
 
 def synthesise(sample: Sequence[Pair], transform: Transform, seed: int, seconds: float | None = None) -> list[Pair]:
     """There are none where the task does not copy."""
     if not transform.vocabulary.word_placeholders:
         return []
-    most = max(1, min(_MOST_PAIRS, int(_MOST_CHARACTERS / fmean(len(pair.source) for pair in sample[:1000]))))
+    characters: float = _MOST_CHARACTERS
     if seconds and transform.task.kind == "sentences":
-        most = min(most, math.ceil(_SENTENCES_A_SECOND * seconds))
+        characters = min(characters, _CHARACTERS_A_SECOND * seconds)
+    most = max(1, min(_MOST_PAIRS, int(characters / fmean(len(pair.source) for pair in sample[:1000]))))
     # A frequent pair is one template like any other, or the made-up pairs would all resemble a few words.
     distinct = list({pair[:3]: pair for pair in sample}.values())
     templates, rng = distinct[:most], random.Random(seed)
