@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pairwright import PairwrightError
+
 ENTRIES = [("cat", "k a t"), ("read", "ɹ ɛ d"), ("read", "ɹ iː d"), ("ol'", "ow ɫ")]
 STYLES = {
     "kaldi": "{} {p}\t{}",
@@ -96,3 +98,12 @@ def test_no_break_spaces_are_spaces(read, style):
 def test_a_lexicon_without_gaps_is_unchanged(shouted, entries, style, line_end):
     content = lexicon(style, ENTRIES + entries).replace("\n", line_end)
     assert shouted("a.dict", content) == content
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt", "a.dict"])
+@pytest.mark.parametrize("separator", ",;")
+def test_a_csv_file_under_another_name_is_not_cut_at_its_spaces(read, name, separator):
+    content = "chien,ʃ j ɛ̃\nchat,ʃ a\ntable,t a b l\n".replace(",", separator)
+    with pytest.raises(PairwrightError, match=r"ends in \.csv"):
+        read(name, content)
+    assert read("a.csv", content)[1] == ("chat", "ʃ a")

@@ -16,7 +16,7 @@ from pairwright.files.gaps import Answerer, Gap, Wishes, all_answers_in_batches
 from pairwright.files.headers import find_header
 from pairwright.files.layout import choose
 from pairwright.files.lines import File, quote, unquote
-from pairwright.files.pairs import Pair, Reader, Style, Tally
+from pairwright.files.pairs import Pair, Reader, Style, Tally, show
 from pairwright.files.sequences import refuse_features
 from pairwright.files.tables import HEAD_ROWS
 
@@ -25,6 +25,7 @@ _NUMBER = r"(?:[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]e-[0-9]+|[01])"
 _NUMBERS = re.compile(rf"([ \t]+)({_NUMBER})((?:[ \t]+{_NUMBER}){{3}}[ \t]+|[ \t]+)(?=\S)")
 _VARIANT = re.compile(r"(?<=.)\(([0-9]{1,9})\)$")
 _ARPABET = re.compile(r"[A-Z]{1,2}[0-2]?")
+_SEPARATOR_INSIDE = re.compile(r"\w[,;][^\W\d]")
 _COMMENTS = (";;;", "# ")
 _STYLE_LINES = 20_000
 _PLAIN: Style = {"gap": "\t", "probability": None, "after_probability": "", "first_variant": None}
@@ -82,6 +83,16 @@ class Lexicon:
         self.sample = [_split(text, self.gap) for text in spaced]
         self._symbols = {symbol for entry in self.sample if entry.gap != " " for symbol in entry.symbols.split()}
         self.has_numbers = any("." in (entry.probability or "") for entry in self.sample)
+        self._refuse_csv()
+
+    def _refuse_csv(self) -> None:
+        """`chat,ʃ a` would pass for the word `chat,ʃ` with the symbol `a`."""
+        words, symbols = [entry.word for entry in self.sample], [entry.symbols for entry in self.sample]
+        if self.gap == " " and share(words, _SEPARATOR_INSIDE.search) > 0.8 and share(symbols, _are_symbols) > 0.8:
+            raise PairwrightError(
+                f"{self.file.name} has commas or semicolons between its columns; it starts {show(self._first[:1])}. "
+                "Give it a name that ends in .csv."
+            )
 
     def content(self, line: str) -> str:
         return _content("\t".join(unquote(line.strip().split("\t"))) if self.is_quoted else line)
