@@ -121,6 +121,13 @@ def on_each_core(measure: Callable[[int], T]) -> list[T]:
         return list(pool.map(lambda core: on_core(core, partial(measure, core)), cores))
 
 
+def gain_from_cores(unit: str, speed: Callable[..., float], turns: int = 1) -> Row:
+    """The best of `turns`. Where copies of `speed` run at once, each is given its number."""
+    results = [(on_core(0, speed), speed(), sum(on_each_core(speed))) for _ in range(turns)]
+    one, every, apart = map(max, zip(*results, strict=True))
+    return {f"{unit}/s, one core": one, "All cores": every, "Ratio": every / one, "Ratio of separate runs": apart / one}
+
+
 def info(model: Path) -> dict[str, Any]:
     return json.loads(run(*PAIRWRIGHT, "info", model, "--json").out)
 

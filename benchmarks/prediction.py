@@ -16,10 +16,10 @@ from common import (
     Finished,
     Row,
     absolute,
+    gain_from_cores,
     in_child,
     info,
     on_core,
-    on_each_core,
     parallel,
     parser,
     read_cells,
@@ -111,9 +111,7 @@ def second_core(args: Namespace, folder: Path) -> Row:
     def speed(*_: object) -> float:
         return len(texts) / in_child(time_ours, folder, texts, 5, False)["seconds"]
 
-    turns = [(on_core(0, speed), speed(), sum(on_each_core(speed))) for _ in range(TURNS)]
-    one, every, apart = map(max, zip(*turns, strict=True))
-    return {"Inputs/s, one core": one, "All cores": every, "Ratio": every / one, "Ratio of separate runs": apart / one}
+    return gain_from_cores("Inputs", speed, TURNS)
 
 
 def size(args: Namespace, folder: Path) -> Row:

@@ -12,10 +12,9 @@ from common import (
     Row,
     Rows,
     absolute,
+    gain_from_cores,
     in_child,
     info,
-    on_core,
-    on_each_core,
     parallel,
     parser,
     read_lines,
@@ -106,13 +105,7 @@ class Training:
         def speed(copy: int = 0) -> float:
             return self.ours(*arguments, model=self.args.work / f"training-{copy}")["pairs_per_second"]
 
-        one, every, apart = on_core(0, speed), speed(), sum(on_each_core(speed))
-        return {
-            "Pairs/s, one core": one,
-            "All cores": every,
-            "Ratio": every / one,
-            "Ratio of separate runs": apart / one,
-        }
+        return gain_from_cores("Pairs", speed)
 
     def yoyodyne(self) -> Row:
         theirs = Yoyodyne(self.args).time_training(self.args.seconds)
