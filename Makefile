@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test
@@ -15,7 +15,7 @@ test: .venv/.dev .venv/web/package.json
 	$(BIN)/pytest tests/test_gpu.py
 
 # .venv/.demo and .venv/.dev each record that the extra of that name is installed.
-.venv/.%: pyproject.toml constraints.txt
+.venv/.%: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@

@@ -20,11 +20,10 @@ from functools import partial
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 Row = dict[str, Any]  # column heading -> value
 Rows = dict[str, Callable[[], Row]]  # name -> how to measure it
-T = TypeVar("T")
 PAIRWRIGHT = (sys.executable, "-m", "pairwright")
 
 
@@ -95,7 +94,7 @@ def read_until(process: subprocess.Popen[str], prefix: str | None) -> tuple[str,
     return "".join(log), False
 
 
-def in_child(function: Callable[..., T], *arguments: object) -> T:
+def in_child[T](function: Callable[..., T], *arguments: object) -> T:
     """Call a function in a fresh process.
 
     A command's peak memory is never reported below its parent's, so models and torch must stay out of this process.
@@ -104,7 +103,7 @@ def in_child(function: Callable[..., T], *arguments: object) -> T:
         return pool.submit(function, *arguments).result()
 
 
-def on_core(core: int, measure: Callable[[], T]) -> T:
+def on_core[T](core: int, measure: Callable[[], T]) -> T:
     """The programs that `measure` starts have that core alone. Linux only, where each thread has cores of its own."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {sorted(cores)[core]})
@@ -114,7 +113,7 @@ def on_core(core: int, measure: Callable[[], T]) -> T:
         os.sched_setaffinity(0, cores)
 
 
-def on_each_core(measure: Callable[[int], T]) -> list[T]:
+def on_each_core[T](measure: Callable[[int], T]) -> list[T]:
     """All at once. Virtual cores may share a real one, so this shows the most that using them all could gain."""
     cores = range(len(os.sched_getaffinity(0)))
     with ThreadPoolExecutor(len(cores)) as pool:

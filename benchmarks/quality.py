@@ -119,7 +119,7 @@ def morpheme_f1(model: Path, scoring: Path) -> float:
     words, references = zip(*(cells[:2] for cells in read_cells(scoring)), strict=True)
     answers = run(*PAIRWRIGHT, "predict", model, write_lines(model.with_suffix(".words"), words)).out.splitlines()
     ours, theirs = ([text.split(" @@") for text in texts] for texts in (answers, references))
-    return 200 * sum(map(LCSseq.similarity, ours, theirs)) / sum(map(len, ours + theirs))
+    return 200 * sum(map(LCSseq.similarity, ours, theirs, strict=True)) / sum(map(len, ours + theirs))
 
 
 def evaluate(model: Path, task: Task, *options: object) -> dict[str, Any]:

@@ -21,7 +21,7 @@ V1 = {"cpu/cpu.cfs_period_us": "100000\n"}
     ],
 )
 def test_a_containers_quota_limits_the_default_threads(memberships, files, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 6)
     monkeypatch.setattr(cores, "_MEMBERSHIPS", tmp_path / "memberships")
     monkeypatch.setattr(cores, "_GROUPS", tmp_path)
     for name, text in (files | {"memberships": memberships}).items():

@@ -1,5 +1,6 @@
 """The install for prediction alone, and that no install sends anything off the machine."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -7,6 +8,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+
+import pairwright.reports
+import pairwright.server
 
 ROOT = Path(__file__).parent.parent
 WHOLE, SMALL = (
@@ -101,3 +105,15 @@ with suppress(SystemExit):
     main(["train", pairs, "-o", "new"])
 """
     assert run_script(script, [])[1].splitlines()[-1].startswith("pairwright: Training needs the package torch")
+
+
+def test_public_signatures_can_be_inspected():
+    """Python evaluates annotations when they are asked for, and some of their names are imported for mypy alone."""
+    public = [
+        getattr(module, name)
+        for module in (pairwright, pairwright.reports, pairwright.server)
+        for name in module.__all__
+    ]
+    methods = [member for each in public if inspect.isclass(each) for member in vars(each).values()]
+    signatures = [inspect.signature(each) for each in public + methods if inspect.isfunction(each)]
+    assert inspect.signature(pairwright.Model.evaluate) in signatures

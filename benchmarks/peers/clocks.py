@@ -4,12 +4,10 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def fastest(function: Callable[[], T], seconds: float = 3.0) -> tuple[float, T]:
+def fastest[T](function: Callable[[], T], seconds: float = 3.0) -> tuple[float, T]:
     """The best time of at least two calls that together fill `seconds`, and the last result."""
     times: list[float] = []
     while len(times) < 2 or sum(times) < seconds:

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pairwright.errors import PairwrightError
 
@@ -261,10 +261,9 @@ def parse_seconds(duration: str | float) -> float:
     raise PairwrightError(f"{duration!r} is not a length of time. Write it like 90s, 3m or 1h30m.")
 
 
-Options = TypeVar("Options", ReadOptions, TrainOptions, LoadOptions, LookupOptions)
-
-
-def take_options(kind: type[Options], keywords: dict[str, Any]) -> Options:
+def take_options[Options: (ReadOptions, TrainOptions, LoadOptions, LookupOptions)](
+    kind: type[Options], keywords: dict[str, Any]
+) -> Options:
     """Move the keywords that belong to `kind` out of `keywords`."""
     return kind(**{field.name: keywords.pop(field.name) for field in fields(kind) if field.name in keywords})
 

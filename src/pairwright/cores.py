@@ -14,8 +14,7 @@ def thread_count(threads: int | None) -> int:
     """`threads` if it is given, or else one for each core that is ours."""
     if threads:
         return threads
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MAX_DEFAULT_THREADS, *_quotas())
+    return min(os.process_cpu_count() or 1, MAX_DEFAULT_THREADS, *_quotas())
 
 
 def _quotas() -> Iterator[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pairwright.answers import Answer
 from pairwright.config import DEFAULT_TOP_P, Decoding, LoadOptions, ReadOptions, Sampling
@@ -18,8 +18,6 @@ from pairwright.storage.folder import FORMAT, SHORTLIST, StoredModel, claim, wri
 if TYPE_CHECKING:
     from pairwright.evaluation.results import Evaluation
     from pairwright.files import Data, Pair
-
-Result = TypeVar("Result")
 
 
 class Model:
@@ -183,7 +181,7 @@ class Model:
         return f"<pairwright.Model {self.stored.architecture.arch}, {self.stored.parameters:,} parameters>"
 
 
-def _chunks(items: Iterable[Result], size: int) -> Iterator[list[Result]]:
+def _chunks[Result](items: Iterable[Result], size: int) -> Iterator[list[Result]]:
     if isinstance(items, str | bytes):
         raise PairwrightError("Expected a list of texts, not one string. Put it in brackets.")
     remaining = iter(items)

@@ -12,7 +12,7 @@ from pairwright import PairwrightError
 
 def test_unseen_words_are_reversed_in_order(reverse_model, reversals):
     words, expected = zip(*reversals[1800:], strict=True)
-    assert sum(map(str.__eq__, reverse_model.predict(iter(words)), expected)) >= 190
+    assert sum(map(str.__eq__, reverse_model.predict(iter(words)), expected, strict=True)) >= 190
 
 
 @settings(max_examples=50)

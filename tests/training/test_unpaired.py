@@ -34,7 +34,7 @@ def test_a_student_learns_from_its_teacher_what_its_pairs_cannot_teach(reversals
     pairs, unseen = reversals[:100], dict(reversals[1800:])
     options = {"embedding": 32, "hidden": 32, "layers": 1, "epochs": 9, "threads": 1, "batch_tokens": 200}
     alone, taught = pairwright.train(pairs, **options), pairwright.train(pairs, teacher=reverse_folder, **options)
-    right = [sum(map(str.__eq__, model.predict(unseen), unseen.values())) for model in (alone, taught)]
+    right = [sum(map(str.__eq__, model.predict(unseen), unseen.values(), strict=True)) for model in (alone, taught)]
     assert right[1] > right[0] + 40
     assert not {pair.source for pair in labelled} & set(dict(pairs))
     about = taught.info()
@@ -109,7 +109,7 @@ def test_made_up_sources_are_new_and_follow_the_real_ones(separator):
         letters = text.split() if separator else text
         assert text not in words
         assert tags == text[-1].upper()
-        assert set(map(str.__add__, letters[::2], letters[1::2])) <= set(syllables)
+        assert set(map(str.__add__, letters[::2], letters[1::2], strict=False)) <= set(syllables)
 
 
 @pytest.fixture

@@ -83,7 +83,7 @@ def _dispatch(arguments: list[str]) -> None:
         _fail(f"{str(error).strip()} See pairwright{command} --help.", 2)
 
 
-def _apply_config_file(app: "App", commands: tuple[str, ...], arguments: "ArgumentCollection") -> None:
+def _apply_config_file(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
     """Take what the command line leaves open from the file that --config names."""
     for path in [token.value for argument in arguments if argument.name == "--config" for token in argument.tokens]:
         import tomllib

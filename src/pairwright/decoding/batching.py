@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from pairwright.decoding.search.engine import Engine, Hypothesis, best_outputs
 from pairwright.decoding.search.single import attention_weights, force, sample
 from pairwright.errors import naming_full_memory
 
-Result = TypeVar("Result")
 Tokens = Sequence[list[int]]
 _BATCH_ROWS = 80  # sources times beams: their logits should stay in the processor's cache
 _BATCH_TOKENS = 650  # and so should the memory, which is read at every step
@@ -63,7 +61,9 @@ class Runner:
         """Each [target tokens and end token, source tokens]; with no rows for a network that reports none."""
         return self._in_batches(partial(attention_weights, self.engine), sources, targets)
 
-    def in_blocks(self, work: Callable[["Runner", list[int]], list[Result]], sizes: Sequence[int]) -> list[Result]:
+    def in_blocks[Result](
+        self, work: Callable[[Runner, list[int]], list[Result]], sizes: Sequence[int]
+    ) -> list[Result]:
         """Call `work` with a runner and the indices of a block of inputs. `sizes` are about their tokens.
 
         Work on text holds the interpreter's lock and search does not, so one block is read while another is searched.
@@ -80,7 +80,7 @@ class Runner:
         runner = replace(self, threads=-(-self.threads // len(blocks)))
         return _side_by_side(partial(work, runner), blocks, self.threads)
 
-    def _in_batches(
+    def _in_batches[Result](
         self,
         work: Callable[..., list[Result]],
         sources: Tokens,
@@ -123,7 +123,9 @@ class Runner:
         return batches
 
 
-def _side_by_side(work: Callable[[list[int]], list[Result]], groups: list[list[int]], threads: int) -> list[Result]:
+def _side_by_side[Result](
+    work: Callable[[list[int]], list[Result]], groups: list[list[int]], threads: int
+) -> list[Result]:
     """`work` gives a result for each index of a group. Returns all results, in the order of their indices."""
     if len(groups) > 1 and threads > 1:
         with ThreadPoolExecutor(threads) as pool:

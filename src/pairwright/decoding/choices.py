@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pairwright.answers import Answer, Origin
 from pairwright.decoding.inputs import Candidate, Item
@@ -14,7 +14,6 @@ from pairwright.text.transform import Transform
 
 Choice = Sequence[Candidate]
 """One candidate for each part."""
-Written = TypeVar("Written", Answer, Candidate)
 _ORIGINS = get_args(Origin)
 _MOST_DOUBTS = 20
 
@@ -42,7 +41,7 @@ def drawn_choices(by_part: list[Sequence[Candidate]], n: int) -> list[Choice]:
     return [[candidates[draw % len(candidates)] for candidates in by_part] for draw in range(n)]
 
 
-def distinct(answers: Sequence[Written]) -> list[Written]:
+def distinct[Written: (Answer, Candidate)](answers: Sequence[Written]) -> list[Written]:
     first: dict[str, Written] = {}
     for answer in answers:
         first.setdefault(answer.text, answer)

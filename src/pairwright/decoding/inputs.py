@@ -77,8 +77,8 @@ def naming(kind: str, names: Sequence[str]) -> tuple[str, ...]:
 class Reader:
     transform: Transform
     memory: Memory | None = None
-    lexicon: "Lexicon | None" = None
-    terms: "Terms | None" = None
+    lexicon: Lexicon | None = None
+    terms: Terms | None = None
 
     def read(self, given: Input, line: int, wanted: int = 1) -> Item:
         """`wanted` is the number of answers, which what is known may not make up."""

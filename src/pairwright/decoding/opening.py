@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @needing("Reading this glossary")
-def read_glossary(glossary: "Data | Mapping[str, str] | os.PathLike | None") -> "list[Pair]":
+def read_glossary(glossary: Data | Mapping[str, str] | os.PathLike | None) -> list[Pair]:
     if glossary is None or (isinstance(glossary, Mapping | list | tuple) and not glossary):
         return []
     from pairwright.files import open_corpus
@@ -27,7 +27,7 @@ def read_glossary(glossary: "Data | Mapping[str, str] | os.PathLike | None") -> 
     return list(open_corpus(glossary.items() if isinstance(glossary, Mapping) else glossary, gaps_expected=True))
 
 
-def open_reader(stored: StoredModel, memory: bool, glossary: "Sequence[Pair]" = ()) -> Reader:
+def open_reader(stored: StoredModel, memory: bool, glossary: Sequence[Pair] = ()) -> Reader:
     transform, remembered = stored.transform, None
     if memory and MEMORY in stored.files:
         with naming_damage("The model"):

@@ -16,8 +16,8 @@ SIGNIFICANCE = 0.05
 class Contrast:
     """A p-value is the chance of so large a gap between equally good systems."""
 
-    first: "Evaluation"
-    second: "Evaluation"
+    first: Evaluation
+    second: Evaluation
     p_values: dict[str, float]
 
     def difference(self, metric: str) -> float:

@@ -139,7 +139,7 @@ class Scorer:
         edits = min(distances)
         return edits, references[distances.index(edits)]
 
-    def score(self, outputs: Sequence[str]) -> "Scores":
+    def score(self, outputs: Sequence[str]) -> Scores:
         counts = np.empty((len(outputs), _ITEMS + 1))
         for row, output, group in zip(counts, outputs, self.references, strict=True):
             edits, reference = self.closest(output, group)
@@ -185,7 +185,7 @@ class Scores:
     def values(self) -> dict[str, float]:
         return self.scorer.values(self.counts.sum(0))
 
-    def subset(self, items: np.ndarray) -> "Scores":
+    def subset(self, items: np.ndarray) -> Scores:
         return Scores(self.scorer, [self.outputs[item] for item in items], self.counts[items])
 
     @cached_property
@@ -198,7 +198,7 @@ class Scores:
         # A bootstrap of all right or all wrong answers would claim certainty.
         return intervals | {"accuracy": wilson_interval(int(self.right.sum()), size)}
 
-    def p_values(self, other: "Scores") -> dict[str, float]:
+    def p_values(self, other: Scores) -> dict[str, float]:
         """Two-sided paired approximate randomisation (Riezler and Maxwell 2005)."""
         ours, theirs = self.counts.sum(0), other.counts.sum(0)
         observed = np.abs(self._vector(ours) - self._vector(theirs))
@@ -207,7 +207,7 @@ class Scores:
         extreme = (np.array(gaps) >= observed - 1e-9).sum(0)
         return dict(zip(METRICS, ((extreme + 1) / (SHUFFLES + 1)).tolist(), strict=True))
 
-    def _swaps(self, other: "Scores") -> Iterator[np.ndarray]:
+    def _swaps(self, other: Scores) -> Iterator[np.ndarray]:
         random, change = np.random.default_rng(0), other.counts - self.counts
         change = change[change.any(1)]
         return ((random.random(len(change)) < 0.5) @ change for _ in range(SHUFFLES))

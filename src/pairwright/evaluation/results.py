@@ -105,7 +105,7 @@ class Evaluation:
 
     def against(
         self,
-        other: "Evaluation | Answerer | PathLike | Sequence[str]",
+        other: Evaluation | Answerer | PathLike | Sequence[str],
         *,
         beam: int | None = None,
         encoding: str | None = None,

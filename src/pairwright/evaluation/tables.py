@@ -7,4 +7,4 @@ def text_table(rows: Sequence[Sequence[str]], alignments: str) -> str:
     """Plain columns, each aligned by its `<` or `>`."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{alignment}{width}" for alignment, width in zip(alignments, widths, strict=True)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in rows)

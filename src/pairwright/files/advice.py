@@ -99,5 +99,5 @@ def _share_characters(body: Sequence[Row], source: int, target: int) -> bool:
     """Whether a target has clearly more in common with its own source than with the next row's."""
     done = [cells for _, cells in body if max(source, target) < len(cells) and cells[source] and cells[target]][:40]
     sources, targets = ([cells[index] for cells in done] for index in (source, target))
-    own, shifted = (sum(map(likeness, others, targets)) for others in (sources, sources[1:] + sources[:1]))
+    own, shifted = (sum(map(likeness, others, targets, strict=True)) for others in (sources, sources[1:] + sources[:1]))
     return len(done) >= 3 and own - shifted > 0.15 * len(done)

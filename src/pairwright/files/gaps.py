@@ -1,8 +1,8 @@
 """What a format's writer asks of a model, and what it gets back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import BinaryIO, NamedTuple, TypeVar
+from itertools import batched
+from typing import BinaryIO, NamedTuple
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
@@ -47,21 +47,18 @@ Answerer = Callable[[Sequence[Gap]], list[list[Answer]]]
 Filler = Callable[[File, ReadOptions, Answerer, BinaryIO], None]
 """Writes the file again with its gaps filled, and all else as it was."""
 
-Item = TypeVar("Item")
 
-
-def answer_in_batches(
+def answer_in_batches[Item](
     items: Iterable[Item], gaps_of: Callable[[Item], list[Gap]], answer: Answerer
 ) -> Iterator[tuple[Item, list[Answer]]]:
     """Each item of a file, in order, with the best answer for each of its gaps."""
     return ((item, [group[0] for group in groups]) for item, groups in all_answers_in_batches(items, gaps_of, answer))
 
 
-def all_answers_in_batches(
+def all_answers_in_batches[Item](
     items: Iterable[Item], gaps_of: Callable[[Item], list[Gap]], answer: Answerer
 ) -> Iterator[tuple[Item, list[list[Answer]]]]:
-    remaining = iter(items)
-    while batch := [(item, gaps_of(item)) for item in islice(remaining, GAPS_AT_ONCE)]:
+    for batch in batched(((item, gaps_of(item)) for item in items), GAPS_AT_ONCE, strict=False):
         gaps = [gap for _, own in batch for gap in own]
         answers = iter(answer(gaps) if gaps else ())
         for item, own in batch:

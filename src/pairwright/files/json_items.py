@@ -48,7 +48,7 @@ def is_document(file: File) -> bool:
         return False
     try:
         first, end = DECODER.raw_decode(start)
-    except (json.JSONDecodeError, RecursionError):  # too long for a line, or broken
+    except json.JSONDecodeError, RecursionError:  # too long for a line, or broken
         return file.suffix == "json" or bool(_TABLE.match(start))
     if "\n" in start[:end] or end < len(start):
         return "\n" in start[:end]

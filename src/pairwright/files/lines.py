@@ -52,7 +52,7 @@ def _decode(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
         codec = codecs.lookup(encoding or "utf-8").name
         # Only LF ends a line: the default would also split at a lone CR, and shift pairs.
         return io.TextIOWrapper(stream, "utf-8-sig" if codec == "utf-8" else codec, newline="\n")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise PairwrightError(f"--encoding {encoding} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
 
 

@@ -38,7 +38,7 @@ def doubts_of(answers: list[Answer]) -> str:
     return "".join(character if character.isprintable() else f"U+{ord(character):04X}" for character in doubts)
 
 
-def spliced(original: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> Iterator[AnyStr]:
+def spliced[AnyStr: (bytes, str)](original: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> Iterator[AnyStr]:
     """The pieces of `original` with each edit's span, from start to end, replaced. The edits come in order."""
     position = 0
     for start, end, text in edits:

@@ -143,7 +143,7 @@ def in_its_charset(file: File) -> File:
     decoded.encoding = declared_charset(read_header(decoded))
     try:
         "".encode(decoded.encoding or "utf-8")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise PairwrightError(
             f"{file.name} has the unknown charset={decoded.encoding} in its header. Mend that, or give --encoding."
         ) from None

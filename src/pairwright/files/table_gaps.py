@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 from pairwright.answers import Answer
 from pairwright.config import ReadOptions
@@ -15,7 +14,6 @@ from pairwright.files.names import CHECK, find_named, is_number, requested
 from pairwright.files.pairs import Tally, log, show
 from pairwright.files.tables import Table, pairs_of
 
-Original = TypeVar("Original")
 Edits = dict[int, str]
 """The new text of cells, by column."""
 
@@ -90,7 +88,7 @@ class Gaps:
         """Some rows that have a target already, to show how one is written."""
         return [row for row in self.head if row[0] > self.layout.header_line and _cell(row[1], self.layout.target)]
 
-    def edits(
+    def edits[Original](
         self,
         rows: Iterable[tuple[int, list[str], Original]],
         answerer: Answerer,

@@ -32,7 +32,7 @@ def _visible_sheets(file: File) -> dict[str, Sheet]:
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             }
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in the library's Rust is no Exception
         raise PairwrightError(

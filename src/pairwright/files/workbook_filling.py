@@ -56,7 +56,7 @@ def fill_workbook(file: File, options: ReadOptions, answerer: Answerer, output: 
 def _naming_damage(file: File) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, KeyError, ValueError, etree.XMLSyntaxError):
+    except zipfile.BadZipFile, KeyError, ValueError, etree.XMLSyntaxError:
         raise PairwrightError(f"{file.name} is not laid out as an xlsx file. Open it, and save it as xlsx.") from None
 
 

@@ -24,21 +24,21 @@ class Element:
     """With its colon, or empty."""
     name: str
     attributes: dict[str, str]
-    parent: "Element | None"
+    parent: Element | None
     line: int
     start: int
     content_start: int
     content_end: int = 0
     end: int = 0
-    children: list["Element | str"] = field(default_factory=list)
+    children: list[Element | str] = field(default_factory=list)
 
-    def all(self, name: str) -> list["Element"]:
+    def all(self, name: str) -> list[Element]:
         return [child for child in self.children if isinstance(child, Element) and child.name == name]
 
-    def first(self, name: str) -> "Element | None":
+    def first(self, name: str) -> Element | None:
         return next(iter(self.all(name)), None)
 
-    def lineage(self) -> Iterator["Element"]:
+    def lineage(self) -> Iterator[Element]:
         """This element, then each that holds it."""
         element: Element | None = self
         while element:

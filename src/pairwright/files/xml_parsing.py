@@ -1,12 +1,9 @@
 """XML, parsed a block at a time. Expat fetches no DTD or external entity, and bounds the growth of internal ones."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 from xml.parsers import expat
 
 from pairwright.files.lines import File
-
-Item = TypeVar("Item")
 
 
 def make_parser(file: File, encoding: str | None) -> expat.XMLParserType:
@@ -23,7 +20,7 @@ def make_parser(file: File, encoding: str | None) -> expat.XMLParserType:
     return parser
 
 
-def parse_blocks(
+def parse_blocks[Item](
     file: File, parser: expat.XMLParserType, blocks: Iterable[str | bytes], finished: list[Item]
 ) -> Iterator[Item]:
     """What the parser's handlers add to `finished`, as it comes."""

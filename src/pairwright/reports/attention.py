@@ -32,7 +32,7 @@ class Attends(Protocol):
     def nbest(self, texts: list[str], n: int, *, beam: int | None, attention: bool) -> list[list[Answer]]: ...
 
 
-def attention_map(model: Attends, text: str, *, beam: int | None = None) -> "AttentionPicture":
+def attention_map(model: Attends, text: str, *, beam: int | None = None) -> AttentionPicture:
     """Answer `text` (`source` or `source<TAB>tags`) and picture the attention. A notebook shows the result."""
     if not model.has_attention:
         raise PairwrightError(

@@ -42,7 +42,7 @@ def _covered(path: str, characters: set[str]) -> set[str]:
 
     try:
         font = FT2Font(path)
-    except (OSError, RuntimeError):  # damaged, or of a kind that FreeType cannot open
+    except OSError, RuntimeError:  # damaged, or of a kind that FreeType cannot open
         return set()
     return {character for character in characters if font.scalable and font.get_char_index(ord(character))}
 

@@ -36,7 +36,7 @@ Answers = list[list[Answer]]
 class Search(NamedTuple):
     """What texts must share to go through the model in one call."""
 
-    model: "Model"
+    model: Model
     beam: int | None = None
     nbest: int = 1
     attention: bool = False
@@ -55,7 +55,7 @@ class Piece(NamedTuple):
     search: Search
     texts: list[Text]
     work: int
-    done: "asyncio.Future[Answers | HTTPException]"
+    done: asyncio.Future[Answers | HTTPException]
 
     def settle(self, outcome: Answers | HTTPException) -> None:
         if not self.done.done():
@@ -71,7 +71,7 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, "pairwright-lane")
         self._driver: asyncio.Task[None] | None = None
 
-    async def answer(self, search: Search, texts: list[Text], work: int, client_left: "asyncio.Future[Any]") -> Answers:
+    async def answer(self, search: Search, texts: list[Text], work: int, client_left: asyncio.Future[Any]) -> Answers:
         if client_left.done():
             raise _gone()
         loop = asyncio.get_running_loop()
@@ -134,7 +134,7 @@ class Batcher:
         self._small, self._large = Lane(), Lane()
         self.requests = 0
 
-    async def answer(self, search: Search, texts: list[str], client_left: "asyncio.Future[Any]") -> Answers:
+    async def answer(self, search: Search, texts: list[str], client_left: asyncio.Future[Any]) -> Answers:
         work = self._checked_work(search, texts)
         lane = self._small if work <= SMALL_WORK else self._large
         if (
@@ -150,7 +150,7 @@ class Batcher:
             self.requests -= 1
             lane.admitted_work -= work
 
-    async def answer_gaps(self, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]") -> Answers:
+    async def answer_gaps(self, search: Search, texts: Sequence[Text], client_left: asyncio.Future[Any]) -> Answers:
         """For a file, which has limits of its own. A text that is too long gets a doubt, and stops nothing."""
         limit = self._options.max_length
         too_long = Answer("", 0.0, 0.0, doubts=(f"over the server's limit of {limit:,} characters",))
@@ -182,7 +182,7 @@ class Batcher:
 
 
 async def _answer_in_turns(
-    lane: Lane, search: Search, texts: Sequence[Text], client_left: "asyncio.Future[Any]"
+    lane: Lane, search: Search, texts: Sequence[Text], client_left: asyncio.Future[Any]
 ) -> Answers:
     answers: Answers = []
     try:

@@ -40,14 +40,14 @@ class Entry:
         """An input to show, since the training data is private: the source language's word for a day of the week."""
         try:
             days = Locale.parse(self.source_language or "en", sep="-").days["format"]["wide"]
-        except (ValueError, UnknownLocaleError):
+        except ValueError, UnknownLocaleError:
             days = Locale("en").days["format"]["wide"]
         word = days[0] if self.task == "sentences" else days[0].lower()
         return f"{word}\t{self.features[0]}" if self.features else word
 
 
 class Catalogue:
-    def __init__(self, models: Mapping[str, "Model"], languages: Sequence[str]) -> None:
+    def __init__(self, models: Mapping[str, Model], languages: Sequence[str]) -> None:
         if not models:
             raise PairwrightError("There is no model to serve. Give at least one.")
         self.models = dict(models)

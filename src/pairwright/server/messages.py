@@ -4,7 +4,7 @@ import asyncio
 import io
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request, Response
@@ -22,8 +22,6 @@ JSON = "application/json"
 MULTIPART = "multipart/form-data"
 FORMS = ("application/x-www-form-urlencoded", MULTIPART)
 MAX_FIELDS = 20
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 class Error(BaseModel):
@@ -65,7 +63,7 @@ def documented(schema: type[BaseModel], example: dict[str, Any] | None, *media_t
 
 
 @contextmanager
-def departure(request: Request) -> Iterator["asyncio.Future[Any]"]:
+def departure(request: Request) -> Iterator[asyncio.Future[Any]]:
     """A future that is done once the client has left: after a request's body, nothing else can arrive."""
     watcher = asyncio.ensure_future(request.receive())
     try:
@@ -74,7 +72,9 @@ def departure(request: Request) -> Iterator["asyncio.Future[Any]"]:
         watcher.cancel()
 
 
-async def parse(request: Request, schema: type[Schema], max_body: int, *, forms: bool = False) -> Schema:
+async def parse[Schema: BaseModel](
+    request: Request, schema: type[Schema], max_body: int, *, forms: bool = False
+) -> Schema:
     """With `forms`, the fields may also come as a form, in the query string, or some in each."""
     body = await _read_body(request, max_body, "--max-body", BODY_SECONDS)
     media_type = request.headers.get("content-type", "")
@@ -92,7 +92,9 @@ async def parse(request: Request, schema: type[Schema], max_body: int, *, forms:
         raise _malformed(error) from None
 
 
-async def parse_upload(request: Request, schema: type[Schema], max_upload: int) -> tuple[str, Schema]:
+async def parse_upload[Schema: BaseModel](
+    request: Request, schema: type[Schema], max_upload: int
+) -> tuple[str, Schema]:
     """The name of the form's `file`, and its fields with that file's bytes. A blank field is left out."""
     body = await _read_body(request, max_upload, "--max-upload", UPLOAD_SECONDS, spare=FORM_OVERHEAD)
     async with _multipart(request, body, files=1) as form:
@@ -126,7 +128,7 @@ async def _read_body(request: Request, limit: int, option: str, seconds: float, 
                     body += chunk
                     if (size := len(body)) > limit + spare:
                         break
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, f"The body did not arrive within {seconds} seconds.") from None
     if size > limit + spare:
         raise too_much("Bytes in the request", size, limit, option)

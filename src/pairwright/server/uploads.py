@@ -67,7 +67,7 @@ def add_routes(app: FastAPI, catalogue: Catalogue, batcher: Batcher, options: Se
         return Response(content, headers={SUMMARY: str(filled)}, media_type=BYTES)
 
 
-def _queueing(batcher: Batcher, search: Search, client_left: "asyncio.Future[Any]", limit: int) -> Ask:
+def _queueing(batcher: Batcher, search: Search, client_left: asyncio.Future[Any], limit: int) -> Ask:
     """Called on the file's thread, it has the event loop queue the gaps, and waits."""
     asked = 0
 

@@ -82,7 +82,7 @@ class _Alignment(NamedTuple):
         weight = np.sqrt((self.sizes / (1.5 * self.sizes.mean())).clip(1 / 3, 1))
         own = (self.shares[:, end] - self.shares[:, start]) * weight
         totals = np.concatenate([[0], (own - _OWN_SHARE).cumsum()])
-        expected = np.diff(self.source_starts.searchsorted([start, end]))[0]
+        expected = int(np.diff(self.source_starts.searchsorted([start, end]))[0])
         ratio = len(self.sizes) / max(1, len(self.source_starts))
         if not 1 / _LIKE_LENGTHS < ratio < _LIKE_LENGTHS:  # as where one side has a character for each word
             expected = round(expected * ratio)

@@ -21,7 +21,7 @@ class Tags:
     """For each tag, a cell of all that came after it in training."""
     required: bool = False
 
-    def extended(self, cells: Collection[str]) -> "Tags":
+    def extended(self, cells: Collection[str]) -> Tags:
         """With the tags and orders of further pairs. Every earlier tag keeps its place."""
         followers = {name: set(split_tags(cell)) for name, cell in zip(self.names, self.followers, strict=True)}
         for tags in map(split_tags, sorted(cells)):

@@ -127,7 +127,7 @@ def targets_copy(sources: Sequence[str], targets: Sequence[str]) -> bool:
         blocks = LCSseq.opcodes(first, second).as_matching_blocks()
         return _share_a_number(first, second) or any(block.size >= 3 for block in blocks)
 
-    return fmean(map(shares_a_stretch, sources[:GLANCE], targets)) >= 1 / 3
+    return fmean(map(shares_a_stretch, sources[:GLANCE], targets, strict=False)) >= 1 / 3
 
 
 def always_have_letters(sources: Sequence[str]) -> bool:

@@ -125,7 +125,7 @@ class Transform:
         return description, {name: content for name, content in files.items() if content}
 
     @classmethod
-    def from_stored(cls, description: dict[str, Any], files: dict[str, bytes]) -> "Transform":
+    def from_stored(cls, description: dict[str, Any], files: dict[str, bytes]) -> Transform:
         vocabulary, protection = description["vocabulary"], description["protection"]
         sides = {
             side: _build(Tokenizer, vocabulary[side], subword_model=files.get(f"{side}.spm", b"")) for side in _SIDES

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from pairwright.training.recipe import Recipe
 if TYPE_CHECKING:
     from torch import Tensor
 
-Array = TypeVar("Array", np.ndarray, "Tensor")
 # In bfloat16, torch compiles a kernel for every new shape, in 2 ms and 0.7 MB. So shapes are kept to a few round ones.
 _ROUND_SOURCE_TOKENS, _ROUND_TARGET_TOKENS = 32, 16
 _LEAST_ROUND_STEPS = 12  # fewer would be mostly padding
@@ -58,7 +57,7 @@ def _round_length(length: int, pairs: int, tokens: int) -> int:
 
 def bucket(sizes: np.ndarray | float) -> np.ndarray:
     """Each rounded up to 8, 12, 16, 24, 32, 48, ...: the lengths and batch sizes that a GPU works in."""
-    return _BUCKETS[_BUCKETS.searchsorted(sizes)]
+    return np.asarray(_BUCKETS[_BUCKETS.searchsorted(sizes)])
 
 
 def cut_into_shards(
@@ -142,7 +141,9 @@ class Stream:
         return max(1, int(min(1 / self.data.distinct_share, steps / _LEAST_ROUND_STEPS)))
 
 
-def drop_tokens(sides: Sequence[Array], rates: Sequence[float], draw: Callable[..., Array]) -> list[Array]:
+def drop_tokens[Array: (np.ndarray, Tensor)](
+    sides: Sequence[Array], rates: Sequence[float], draw: Callable[..., Array]
+) -> list[Array]:
     """Hide a share of each side's real tokens behind the padding's embedding. `draw(shape)` is uniform."""
     return [
         tokens * ((draw(tokens.shape) >= rate) | (tokens <= END)) if rate else tokens

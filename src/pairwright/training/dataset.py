@@ -38,7 +38,7 @@ class Dataset:
         tokens = self.tokens.take(self.starts[rows, side] + positions, mode="clip")
         return np.where(positions < lengths, tokens, PAD).astype(np.int64)
 
-    def without(self, token: int) -> "Dataset":
+    def without(self, token: int) -> Dataset:
         """Less the pairs whose targets have `token`."""
         if not len(self):
             return self

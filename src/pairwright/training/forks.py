@@ -8,6 +8,7 @@ import pickle
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
@@ -41,7 +42,9 @@ class Fork:
         self._inherited = {id(item): item for item in inherited}
         self._pipe, theirs = Pipe()
         try:
-            self._id = os.fork()
+            # Python warns of other threads' locks. A fork runs torch on one thread, and takes none of those.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._id = os.fork()
         except OSError as error:
             raise PairwrightError(f"Cannot start a worker process: {error.strerror}. Give fewer --threads.") from None
         if self._id == 0:
@@ -72,7 +75,7 @@ class Fork:
     def _wait(self) -> Any:
         try:
             result = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise PairwrightError(
                 "A worker process was killed, most likely for want of memory. What was saved before is intact: "
                 "add --resume, with fewer --threads."

@@ -87,7 +87,7 @@ LABELS = replace(WORDS, in_order=False)  # a label may hang on any part of its s
 _RULES = {"words": WORDS, "sentences": SENTENCES, "labels": LABELS}
 
 
-def rules_for(data: "TrainingData") -> TaskRules:
+def rules_for(data: TrainingData) -> TaskRules:
     return RECORDS if data.task.records else _RULES[data.task.kind]
 
 

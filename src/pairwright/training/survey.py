@@ -2,9 +2,9 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import batched, chain
 from statistics import median
 
 import numpy as np
@@ -43,12 +43,11 @@ class Survey:
         sources = {pair.source for pair in self.held_out}
         return (pair for pair in self.corpus if pair.source not in sources)
 
-    def only(self, keeps: Callable[[Pair], bool]) -> "Survey":
+    def only(self, keeps: Callable[[Pair], bool]) -> Survey:
         """As if the corpus had no other pairs, for choosing its tokens."""
         sample = list(filter(keeps, self.sample))
         kept = replace(self, sample=sample, alphabets=(set(), set()), tag_cells=set(), keeps=keeps)
-        pairs = filter(keeps, self.training_pairs())
-        while chunk := list(islice(pairs, 10_000)):
+        for chunk in batched(filter(keeps, self.training_pairs()), 10_000, strict=False):
             kept.note(chunk)
         return kept
 
@@ -58,7 +57,7 @@ class Survey:
 
         return Side([str(pair[index]) for pair in self.sample], self.alphabets[index], everything)
 
-    def note(self, pairs: list[Pair]) -> None:
+    def note(self, pairs: Sequence[Pair]) -> None:
         if not pairs:
             return
         sources, targets, tag_cells, *_ = zip(*pairs, strict=True)
@@ -76,8 +75,7 @@ def take_survey(corpus: Corpus, seed: int, *, hold_out: bool) -> Survey:
     multiplier = 0x9E3779B1 * (2 * seed + 1)
     ranked: list[tuple[int, Pair]] = []
     cutoff, count = 2**32, 0
-    pairs = iter(corpus)
-    while chunk := list(islice(pairs, 10_000)):
+    for chunk in batched(corpus, 10_000, strict=False):
         count += len(chunk)
         digest.update("\0".join(chain.from_iterable(pair[:3] for pair in chunk)).encode())
         ranks = [zlib.crc32(source_key(pair.source).encode()) * multiplier & 0xFFFFFFFF for pair in chunk]

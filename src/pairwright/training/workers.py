@@ -7,14 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from pairwright.training.forks import Fork, can_fork
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Thread:
@@ -44,7 +41,7 @@ class Workers:
     def count(self) -> int:
         return len(self.helpers) + 1
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Each worker takes a run of the items. Given as many as there are workers, each takes one."""
         size = max(1, -(-len(items) // self.count))
         starts = zip(self.helpers, range(size, len(items), size), strict=False)
@@ -52,7 +49,7 @@ class Workers:
         return _apply(task, items[:size]) + [result for wait in waits for result in wait()]
 
 
-def _apply(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def _apply[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return [task(item) for item in items]
 
 

@@ -26,7 +26,7 @@ class Graphs(NamedTuple):
     shape: Architecture
 
     @classmethod
-    def read(cls, model: folder.StoredModel, *, full_precision: bool, shortlist: bool) -> "Graphs":
+    def read(cls, model: folder.StoredModel, *, full_precision: bool, shortlist: bool) -> Graphs:
         if full_precision or folder.STEP_INT8 not in model.files:
             parts = [folder.ENCODER, folder.STEP]
         elif shortlist and folder.SHORTLIST in model.files:

@@ -74,7 +74,7 @@ class OnnxEngine(Engine):
 def search_graph(network: GraphNetwork, lone: bool = False, greedy: bool = False) -> Graph:
     """From the fields of `Sources` and of `Settings` to those of `Found`."""
     builder, network.has_several_rows = network.builder, not greedy
-    sources = Sources(*map(builder.input, Sources._fields, _SOURCES, _SOURCE_AXES))
+    sources = Sources(*map(builder.input, Sources._fields, _SOURCES, _SOURCE_AXES, strict=True))
     settings = Settings(*(builder.input(name, dtype, ()) for name, dtype in _SETTINGS._asdict().items()))
     return builder.finish(beam_search(builder, network, sources, settings, lone=lone, greedy=greedy)._asdict())
 
@@ -93,4 +93,4 @@ def _step_graph(network: GraphNetwork, wanted: str) -> Graph:
 
 @lru_cache(maxsize=16)
 def _as_inputs(settings: Settings) -> dict[str, np.ndarray]:
-    return dict(zip(Settings._fields, map(np.array, settings, _SETTINGS), strict=True))
+    return dict(zip(Settings._fields, map(np.array, settings, _SETTINGS, strict=True), strict=True))

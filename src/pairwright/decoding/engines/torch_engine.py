@@ -52,7 +52,7 @@ class TorchEngine(Engine):
             self.gpu_bytes = torch.cuda.get_device_properties(self.device).total_memory // len(network.members)
 
     @classmethod
-    def from_stored(cls, model: StoredModel, device: str, factory: NetworkFactory | None) -> "TorchEngine":
+    def from_stored(cls, model: StoredModel, device: str, factory: NetworkFactory | None) -> TorchEngine:
         network = build(model.architecture, factory=factory)
         load_weights(network, safetensors.torch.load(model.files[WEIGHTS]))
         with naming_full_memory("Loading the model", "Free some, or use --device cpu."):

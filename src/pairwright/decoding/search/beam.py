@@ -64,7 +64,7 @@ class Settings(NamedTuple):
     length_penalty: Any
 
     @classmethod
-    def choose(cls, beam: int, n: int, length_penalty: float) -> "Settings":
+    def choose(cls, beam: int, n: int, length_penalty: float) -> Settings:
         """A search for one output keeps only hypotheses that are at least 1 / `beam` as likely as the best."""
         margin = math.log(max(beam, 2)) if n == 1 else -RULED_OUT / 2
         return cls(beam, n, margin, float(length_penalty))

@@ -46,7 +46,7 @@ class Hypothesis(NamedTuple):
     """False for an output that was stopped at its length limit."""
 
     @classmethod
-    def of(cls, written: list[int], log_probability: float) -> "Hypothesis":
+    def of(cls, written: list[int], log_probability: float) -> Hypothesis:
         if written[-1] == END:
             return cls(written[:-1], log_probability)
         return cls(written, log_probability, ended=False)

@@ -13,7 +13,7 @@ _TO_THE_END = 2**62
 _INVERSES = {"Squeeze": "Unsqueeze", "Unsqueeze": "Squeeze"}
 
 
-def _operator(name: str, dtype: type | None = None) -> Callable[..., "Value"]:
+def _operator(name: str, dtype: type | None = None) -> Callable[..., Value]:
     """A method that is one operator on the same arguments."""
     return lambda *operands: operands[0].apply(name, *map(operands[0].like, operands[1:]), dtype=dtype)
 
@@ -21,7 +21,7 @@ def _operator(name: str, dtype: type | None = None) -> Callable[..., "Value"]:
 class Value:
     """Stands for a tensor. What has no method here, or no such argument, cannot go into a graph."""
 
-    def __init__(self, builder: "Builder", name: str, dtype: Any) -> None:
+    def __init__(self, builder: Builder, name: str, dtype: Any) -> None:
         self.builder, self.name, self.dtype = builder, name, np.dtype(dtype)
 
     def apply(self, operator: str, *operands: Any, dtype: Any = None, **attributes: Any) -> Any:
@@ -51,7 +51,7 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("a graph cannot branch on a value")
 
-    def __getitem__(self, index: Any) -> "Value":
+    def __getitem__(self, index: Any) -> Value:
         *skipped, part = index if isinstance(index, tuple) else (index,)
         if any(not isinstance(whole, slice) or whole != slice(None) for whole in skipped):
             raise TypeError("only one axis can be indexed at a time")
@@ -64,76 +64,76 @@ class Value:
 
     getitem = __getitem__
 
-    def to(self, dtype: Any) -> "Value":
+    def to(self, dtype: Any) -> Value:
         if dtype == self.dtype:
             return self
         return self.apply("Cast", to=DTYPE_CODES[np.dtype(dtype)], dtype=dtype)
 
-    def type_as(self, other: "Value") -> "Value":
+    def type_as(self, other: Value) -> Value:
         return self.to(other.dtype)
 
-    def float(self) -> "Value":
+    def float(self) -> Value:
         return self.to(np.float32)
 
-    def long(self) -> "Value":
+    def long(self) -> Value:
         return self.to(np.int64)
 
-    def contiguous(self) -> "Value":
+    def contiguous(self) -> Value:
         return self
 
-    def size(self, axis: int) -> "Value":
+    def size(self, axis: int) -> Value:
         return self.apply("Shape", dtype=np.int64)[axis]
 
-    def numel(self) -> "Value":
+    def numel(self) -> Value:
         return self.apply("Size", dtype=np.int64)
 
-    def permute(self, *axes: int) -> "Value":
+    def permute(self, *axes: int) -> Value:
         return self.apply("Transpose", perm=list(axes))
 
-    def unsqueeze(self, axis: int) -> "Value":
+    def unsqueeze(self, axis: int) -> Value:
         return self.apply("Unsqueeze", [axis])
 
-    def reshape(self, *sizes: int) -> "Value":
+    def reshape(self, *sizes: int) -> Value:
         """A size of 0 is kept as it is."""
         return self.apply("Reshape", list(sizes))
 
-    def squeeze(self, axis: int) -> "Value":
+    def squeeze(self, axis: int) -> Value:
         return self.apply("Squeeze", [axis])
 
-    def flatten(self, first_axis: int = 0) -> "Value":
+    def flatten(self, first_axis: int = 0) -> Value:
         if first_axis < 0:
             raise TypeError("the axis must be counted from the first")
         return self.reshape(*[0] * first_axis, -1)
 
-    def chunk(self, chunks: int, axis: int = 0) -> list["Value"]:
+    def chunk(self, chunks: int, axis: int = 0) -> list[Value]:
         return self.apply("Split", outputs=chunks, num_outputs=chunks, axis=axis) if chunks > 1 else [self]
 
-    def gather(self, axis: int, index: "Value") -> "Value":
+    def gather(self, axis: int, index: Value) -> Value:
         return self.apply("GatherElements", index, axis=axis)
 
-    def where(self, condition: "Value", other: Any) -> "Value":
+    def where(self, condition: Value, other: Any) -> Value:
         return self.builder.node("Where", condition, self, self.like(other), dtype=self.dtype)
 
-    def masked_fill(self, mask: "Value", value: Any) -> "Value":
+    def masked_fill(self, mask: Value, value: Any) -> Value:
         return self.builder.node("Where", mask, self.like(value), self, dtype=self.dtype)
 
-    def topk(self, k: Any) -> tuple["Value", "Value"]:
+    def topk(self, k: Any) -> tuple[Value, Value]:
         best, places = self.apply("TopK", self.builder.as_shape(k), outputs=2)
         return best, Value(self.builder, places.name, np.int64)
 
-    def sum(self, axis: int, *, keepdim: bool = False) -> "Value":
+    def sum(self, axis: int, *, keepdim: bool = False) -> Value:
         return (self.long() if self.dtype == bool else self).apply("ReduceSum", [axis], keepdims=int(keepdim))
 
-    def cumsum(self, axis: int) -> "Value":
+    def cumsum(self, axis: int) -> Value:
         return (self.long() if self.dtype == bool else self).apply("CumSum", axis)
 
-    def max(self) -> "Value":
+    def max(self) -> Value:
         return self.apply("ReduceMax", keepdims=0)
 
-    def softmax(self, axis: int) -> "Value":
+    def softmax(self, axis: int) -> Value:
         return self.apply("Softmax", axis=axis)
 
-    def log_softmax(self, axis: int) -> "Value":
+    def log_softmax(self, axis: int) -> Value:
         return self.apply("LogSoftmax", axis=axis)
 
 

@@ -21,7 +21,7 @@ class Linear(NamedTuple):
         operands = self.whole.permute(1, 0), scale, self.scales, zero, np.int8(0), self.bias
         return x.apply("QuantizeLinear", scale, zero).apply("MatMulIntegerToFloat", *operands, domain="com.microsoft")
 
-    def times(self, factor: float) -> "Linear":
+    def times(self, factor: float) -> Linear:
         return Linear(self.whole, self.scales * factor, None if self.bias is None else self.bias * factor)
 
 

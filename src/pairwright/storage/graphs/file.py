@@ -53,7 +53,7 @@ def is_onnx(content: bytes) -> bool:
     """Whether it is an ONNX model, ours or not."""
     try:
         return {1, 7, 8} <= _fields(memoryview(content)).keys()
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         return False
 
 
