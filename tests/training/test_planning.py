@@ -123,8 +123,21 @@ def test_muon_is_for_a_cpu_with_large_batches_and_new_weights(planned):
 
 def test_a_small_lexicon_gets_several_networks_and_hidden_letters_unless_it_copies():
     shape, recipe = planner([(word, word.upper()) for word in words(3000)])(CPU, time="1h")
-    assert (shape.members > 2, recipe.hidden_shares[0] > 0, recipe.hidden_shares[1]) == (True, True, 0)
-    assert planner([(word, word + "ed") for word in words(3000)])(CPU, time="1h")[1].hidden_shares == (0, 0)
+    assert (shape.members > 2, min(recipe.hidden_shares) > 0, recipe.ctc_weight > 0) == (True, True, True)
+    _, copying = planner([(word, word + "ed") for word in words(3000)])(CPU, time="1h")
+    assert (copying.hidden_shares, copying.ctc_weight) == ((0, 0), 0)
+
+
+def test_the_help_for_a_small_lexicon_fades_as_it_grows(any_data):
+    recipes = [plan(any_data("words", pairs), TrainOptions(epochs=40), CPU, None)[1] for pairs in (500, 3000, 50_000)]
+    assert [round(recipe.target_dropout, 1) for recipe in recipes] == [0.3, 0, 0]
+    assert [recipe.ctc_weight > 0 for recipe in recipes] == [True, True, False]
+
+
+def test_ctc_is_only_for_an_encoder_whose_outputs_the_output_layer_can_read(planned):
+    others = [{"arch": "gru"}, {"arch": "lstm"}, {"embedding": 64}, {"custom": True}, {"preset": "classic"}]
+    assert planned(CPU)[1].ctc_weight > 0
+    assert {planned(CPU, **options)[1].ctc_weight for options in others} == {planned(GPU)[1].ctc_weight} == {0}
 
 
 def test_paradigms_get_a_longer_run_with_less_noise():

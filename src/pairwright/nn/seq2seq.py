@@ -24,17 +24,17 @@ class Seq2Seq(nn.Module):
         """Logits [T - 1, B, V] for `trg[1:]`, given `src` [S, B] and `trg` [T, B], which begins with a start token."""
         return self.decoder.output(self.activations(src, trg, lengths, teacher_forcing))
 
-    def start(self, src: Tensor, lengths: Tensor | None = None) -> tuple[Any, Any]:
-        """The decoder's first state and its memory."""
+    def start(self, src: Tensor, lengths: Tensor | None = None, encoded: Any = None) -> tuple[Any, Any]:
+        """The decoder's first state and its memory. `encoded` is the encoder's result, if the caller has that."""
         lengths = torch.full_like(src[0], len(src)) if lengths is None else lengths
         padding = positions(src, 0).unsqueeze(1) >= lengths.type_as(src)  # [S, B]
-        return self.decoder.start(self.encoder(src, lengths), src, padding)
+        return self.decoder.start(self.encoder(src, lengths) if encoded is None else encoded, src, padding)
 
     def activations(
-        self, src: Tensor, trg: Tensor, lengths: Tensor | None = None, teacher_forcing: float = 1
+        self, src: Tensor, trg: Tensor, lengths: Tensor | None = None, teacher_forcing: float = 1, encoded: Any = None
     ) -> Tensor:
         """`forward` without the output layer, which training fuses with the loss."""
-        state, memory = self.start(src, lengths)
+        state, memory = self.start(src, lengths, encoded)
         fed = trg[:-1]
         if teacher_forcing == 1:
             return self.decoder(fed, state, memory).activations

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pairwright.config import PAD
 from pairwright.nn import Seq2Seq
-from pairwright.nn.loss import output_loss
+from pairwright.nn.loss import ctc_loss, output_loss
 from pairwright.training.recipe import Recipe
 
 
@@ -25,10 +25,12 @@ def loss_and_gradients(
     network: Seq2Seq, parameters: Sequence[Tensor], batch: Batch, recipe: Recipe, step_tokens: Tensor | int
 ) -> tuple[Tensor, tuple[Tensor, ...]]:
     """The batch's share of the mean cross-entropy over a step that has `step_tokens` target tokens."""
-    activations = network.activations(batch.source, batch.fed, batch.lengths, recipe.teacher_forcing)
-    loss = output_loss(activations, network.decoder.output, batch.expected, recipe.smoothing, batch.candidates)
-    loss = loss / step_tokens
-    return loss.detach(), torch.autograd.grad(loss, parameters, materialize_grads=True)
+    encoded, output = network.encoder(batch.source, batch.lengths), network.decoder.output
+    activations = network.activations(batch.source, batch.fed, batch.lengths, recipe.teacher_forcing, encoded)
+    lowered = loss = output_loss(activations, output, batch.expected, recipe.smoothing, batch.candidates) / step_tokens
+    if recipe.ctc_weight:
+        lowered = loss + recipe.ctc_weight * ctc_loss(encoded[0], batch.lengths, output, batch.expected) / step_tokens
+    return loss.detach(), torch.autograd.grad(lowered, parameters, materialize_grads=True)
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ from typing import Any
 
 from pairwright.config import Architecture, TrainOptions
 from pairwright.training.costs import Machine, epoch_seconds, inner_weights, stepping_seconds
-from pairwright.training.preparation import TrainingData
+from pairwright.training.preparation import FEW_PAIRS, TrainingData
 from pairwright.training.recipe import Recipe
 from pairwright.training.rules import Size, TaskRules, rules_for
 
@@ -109,6 +109,7 @@ class _Planner:
             second_beta=0.98,
             weight_decay=self.weight_decay(learning_rate, epoch_steps),
             synthetic=self.synthetic,
+            ctc_weight=self.ctc_weight(shape),
             smoothing=0.1,
             averaging=0.05,
             release=_RELEASE if self.data.held_out_pairs and epochs * (1 - _RELEASE) >= 2 else 1,
@@ -251,4 +252,12 @@ class _Planner:
         dropouts = {"dropout": round(min(0.3, dropout), 3)}
         if shape.arch == "attention" and not shape.copy:  # a letter that is hidden could not be copied
             dropouts["source_dropout"] = min(0.07, 0.017 * doublings) * scarcity
+            # A decoder that reads all of its own output learns a few hundred words by heart, and stops looking.
+            dropouts["target_dropout"] = min(0.35, 0.08 * doublings) * min(1, 1000 / data.distinct_pairs) ** 2
         return dropouts
+
+    def ctc_weight(self, shape: Architecture) -> float:
+        """With many pairs it does not repay its time, and a GPU could not replay it."""
+        spells = self.rules.in_order and shape.arch == "attention" and not shape.copy
+        fits = shape.hidden == shape.embedding and not (self.custom or shape.custom)
+        return 0.3 if spells and fits and self.data.distinct_pairs <= FEW_PAIRS and not self.machine.gpu else 0

@@ -32,7 +32,10 @@ class Recipe:
     """Of the encoder's outputs."""
     token_dropout: float = 0
     source_dropout: float = 0
-    """The share of tokens that is hidden on both sides, and the further share in the source."""
+    target_dropout: float = 0
+    """The share of tokens that is hidden on both sides, and the further share on each."""
+    ctc_weight: float = 0
+    """Of a second loss, on the encoder alone."""
     synthetic: float = 0
     """Synthetic pairs in an epoch, for each real one."""
     smoothing: float = 0
@@ -45,7 +48,7 @@ class Recipe:
     @property
     def hidden_shares(self) -> tuple[float, float]:
         """Of the source's tokens, and of those that the decoder is fed."""
-        return self.token_dropout + self.source_dropout, self.token_dropout
+        return self.token_dropout + self.source_dropout, self.token_dropout + self.target_dropout
 
     def learning_rate_at(self, share: float, step: int) -> float:
         factor = 1.0

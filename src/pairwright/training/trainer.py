@@ -69,7 +69,8 @@ class Trainer:
         candidates = find_candidates(data.dataset, shape.target_size) if shape.copy else None
         make: Callable[..., Learner] = partial(Learner, candidates=candidates)
         if on_gpu and recipe.optimiser == "adamw":  # only that update is written to be replayed
-            make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=not shape.custom)
+            replay = not shape.custom and not recipe.ctc_weight  # torch's CTC reads its lengths back from the device
+            make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=replay)
         learners = [make(member, recipe, dtype, cluster, index) for index, member in enumerate(network.members)]
         self.members = [
             Member(learner, Stream(data, recipe, learner.member), learner.optimiser.weights.clone())
