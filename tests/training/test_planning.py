@@ -134,9 +134,12 @@ def test_the_help_for_a_small_lexicon_fades_as_it_grows(any_data):
     assert [recipe.ctc_weight > 0 for recipe in recipes] == [True, True, False]
 
 
-def test_ctc_is_only_for_an_encoder_whose_outputs_the_output_layer_can_read(planned):
+def test_ctc_is_only_for_an_encoder_whose_outputs_the_output_layer_can_read():
+    planned = planner([(word, word.upper()) for word in words(500)])
     others = [{"arch": "gru"}, {"arch": "lstm"}, {"embedding": 64}, {"custom": True}, {"preset": "classic"}]
-    assert planned(CPU)[1].ctc_weight > 0
+    shape, recipe = planned(CPU)
+    others.append({"base": shape})
+    assert (shape.decoder_layers, recipe.ctc_weight > 0) == (1, True)
     assert {planned(CPU, **options)[1].ctc_weight for options in others} == {planned(GPU)[1].ctc_weight} == {0}
 
 

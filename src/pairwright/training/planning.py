@@ -7,12 +7,13 @@ from typing import Any
 
 from pairwright.config import Architecture, TrainOptions
 from pairwright.training.costs import Machine, epoch_seconds, inner_weights, stepping_seconds
-from pairwright.training.preparation import FEW_PAIRS, TrainingData
+from pairwright.training.preparation import TrainingData
 from pairwright.training.recipe import Recipe
-from pairwright.training.rules import Size, TaskRules, rules_for
+from pairwright.training.rules import SMALL_LEXICONS, WORDS, Size, TaskRules, rules_for
 
 _DEFAULT_SECONDS = 300
 _NARROWEST = 128
+_SMALL_LEXICON = 7000  # words; more could train a wider network
 _LEAST_STEPS, _LEAST_EPOCH_STEPS = 600, 32
 _MADE_UP_SENTENCES_AN_EPOCH = 4000
 _RELEASE = 0.85  # the weights are nearly as good as they will be, and can still learn a few more pairs
@@ -46,7 +47,15 @@ class _Planner:
 
     @cached_property
     def rules(self) -> TaskRules:
-        return rules_for(self.data)
+        data, options, rules = self.data, self.options, rules_for(self.data)
+        is_small_lexicon = rules is WORDS and not data.vocabulary.shared and data.distinct_pairs <= _SMALL_LEXICON
+        # For CTC, the output layer reads the encoder's outputs. A GPU could not replay it.
+        takes_ctc = self.new_attention_network and options.hidden == options.embedding and not self.machine.gpu
+        return SMALL_LEXICONS if is_small_lexicon and takes_ctc else rules
+
+    @property
+    def new_attention_network(self) -> bool:
+        return self.options.arch == "attention" and not self.base and not self.custom
 
     def classic(self) -> tuple[Architecture, Recipe]:
         """The textbook's settings, whatever the data."""
@@ -109,7 +118,7 @@ class _Planner:
             second_beta=0.98,
             weight_decay=self.weight_decay(learning_rate, epoch_steps),
             synthetic=self.synthetic,
-            ctc_weight=self.ctc_weight(shape),
+            ctc_weight=self.rules.ctc_weight,
             smoothing=0.1,
             averaging=0.05,
             release=_RELEASE if self.data.held_out_pairs and epochs * (1 - _RELEASE) >= 2 else 1,
@@ -252,12 +261,7 @@ class _Planner:
         dropouts = {"dropout": round(min(0.3, dropout), 3)}
         if shape.arch == "attention" and not shape.copy:  # a letter that is hidden could not be copied
             dropouts["source_dropout"] = min(0.07, 0.017 * doublings) * scarcity
+        if self.new_attention_network and not shape.copy:
             # A decoder that reads all of its own output learns a few hundred words by heart, and stops looking.
             dropouts["target_dropout"] = min(0.35, 0.08 * doublings) * min(1, 1000 / data.distinct_pairs) ** 2
         return dropouts
-
-    def ctc_weight(self, shape: Architecture) -> float:
-        """With many pairs it does not repay its time, and a GPU could not replay it."""
-        spells = self.rules.in_order and shape.arch == "attention" and not shape.copy
-        fits = shape.hidden == shape.embedding and not (self.custom or shape.custom)
-        return 0.3 if spells and fits and self.data.distinct_pairs <= FEW_PAIRS and not self.machine.gpu else 0

@@ -34,7 +34,7 @@ _MOST_BALANCED_PAIRS = 2_000_000
 _PARADIGM_FORMS = 8
 _NAME_OR_NUMBER = re.compile(r"\d+|[^\W\d_]{3,}")
 _OFTEN = 0.05
-FEW_PAIRS = 10_000
+_FEW_PAIRS = 10_000
 _LABELLED_FOR_EACH_OWN = 3  # with more, the corpus is repeated
 
 
@@ -155,7 +155,7 @@ def prepare(
     answered = encode_pairs(labelled, transform, max_length).without(UNKNOWN)
     repeated = [encode_pairs(found.sample, transform, max_length)] * repeats if repeats else []
     made_up = encode_pairs(synthesise(found.sample, transform, options.seed, options.seconds), transform, max_length)
-    few = given is None and found.count <= FEW_PAIRS
+    few = given is None and found.count <= _FEW_PAIRS
     held_out = encode_pairs(found.held_out if few else (), transform, max_length).without(UNKNOWN)
     after = [answered, *repeated, made_up, held_out]
     dataset = encode_pairs(watched(), transform, max_length, corpus.leave_out, scratch, after)

@@ -40,6 +40,7 @@ class TaskRules:
     """Or else by token accuracy, which on short targets still rises long after the loss has begun to."""
     assessment_noise: float
     """By what share that measure varies between equally good weights, times the root of the development pairs."""
+    ctc_weight: float = 0
 
 
 WORDS = TaskRules(
@@ -81,6 +82,8 @@ SENTENCES = TaskRules(
     judged_by_loss=True,
     assessment_noise=0.3,
 )
+# CTC finds the alignment that a second decoder layer is otherwise needed for, so the time goes to more epochs.
+SMALL_LEXICONS = replace(WORDS, sizes=(Size(128, 1, 1, muon=True),), useful_epochs=65, ctc_weight=0.3)
 RECORDS = replace(WORDS, useful_epochs=25)  # a few layouts are soon learnt
 LABELS = replace(WORDS, in_order=False)  # a label may hang on any part of its source
 
