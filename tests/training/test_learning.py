@@ -145,3 +145,14 @@ def test_held_out_sources_are_never_trained_on_nor_the_frequent_ones(reversals, 
     assert all("the" not in {pair.source for pair in held_out(pairs, seed=seed)} for seed in range(60))
     data = pairwright.train(pairs, **tiny).info()["data"]
     assert (data["pairs"], data["trained"], data["development"]) == (1500, 1440, 60)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_small_lexicon_is_learnt_with_ctc(precision):
+    sounds = {"sh": "ʃ", "x": "k s", "b": "b", "th": "θ", "a": "ɑ", "ee": "iː", "o": "ɔ"}
+    rng = random.Random(0)
+    words = dict.fromkeys(tuple(rng.choices(list(sounds), k=4)) for _ in range(260))
+    pairs = [("".join(word), " ".join(map(sounds.get, word))) for word in words]
+    model = pairwright.train(pairs[40:], embedding=32, hidden=32, epochs=15, threads=1, precision=precision)
+    assert model.info()["recipe"]["ctc_weight"] > 0
+    assert model.evaluate(pairs[:40]).accuracy >= 85

@@ -138,7 +138,7 @@ def test_ctc_is_only_for_an_encoder_whose_outputs_the_output_layer_can_read():
     planned = planner([(word, word.upper()) for word in words(500)])
     others = [{"arch": "gru"}, {"arch": "lstm"}, {"embedding": 64}, {"custom": True}, {"preset": "classic"}]
     shape, recipe = planned(CPU)
-    others.append({"base": shape})
+    others += [{"base": shape}, {"reverse_source": True}]
     assert (shape.decoder_layers, recipe.ctc_weight > 0) == (1, True)
     assert {planned(CPU, **options)[1].ctc_weight for options in others} == {planned(GPU)[1].ctc_weight} == {0}
 

@@ -35,5 +35,6 @@ def ctc_loss(encoded: Tensor, lengths: Tensor, output: nn.Linear, targets: Tenso
     # Each frame reads the same vector rotated further, so this loss needs no weights of its own.
     frames = torch.stack([encoded.roll(1 + frame, -1) for frame in range(_FRAMES)], 1).flatten(0, 1)
     log_probs = output(frames).float().log_softmax(-1)  # [S * frames, B, V]
+    log_probs, targets, lengths = log_probs.cpu(), targets.cpu(), lengths.cpu()  # not every device has this loss
     sizes = (targets != PAD).sum(0)
     return F.ctc_loss(log_probs, targets.T, lengths * _FRAMES, sizes, blank=PAD, reduction="sum", zero_infinity=True)

@@ -49,8 +49,9 @@ class _Planner:
     def rules(self) -> TaskRules:
         data, options, rules = self.data, self.options, rules_for(self.data)
         is_small_lexicon = rules is WORDS and not data.vocabulary.shared and data.distinct_pairs <= _SMALL_LEXICON
-        # For CTC, the output layer reads the encoder's outputs. A GPU could not replay it.
-        takes_ctc = self.new_attention_network and options.hidden == options.embedding and not self.machine.gpu
+        # For CTC, the output layer reads the encoder's outputs, from left to right. A GPU could not replay it.
+        readable = options.hidden == options.embedding and not options.reverse_source
+        takes_ctc = self.new_attention_network and readable and not self.machine.gpu
         return SMALL_LEXICONS if is_small_lexicon and takes_ctc else rules
 
     @property

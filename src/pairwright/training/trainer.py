@@ -69,7 +69,7 @@ class Trainer:
         candidates = find_candidates(data.dataset, shape.target_size) if shape.copy else None
         make: Callable[..., Learner] = partial(Learner, candidates=candidates)
         if on_gpu and recipe.optimiser == "adamw":  # only that update is written to be replayed
-            replay = not shape.custom and not recipe.ctc_weight  # torch's CTC reads its lengths back from the device
+            replay = not shape.custom and not recipe.ctc_weight  # CTC is worked out on the CPU
             make = partial(GpuLearner, dataset=DeviceDataset(data.dataset, cluster.device), replay=replay)
         learners = [make(member, recipe, dtype, cluster, index) for index, member in enumerate(network.members)]
         self.members = [
